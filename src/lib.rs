@@ -11,10 +11,11 @@
 //! |---|---|
 //! | [`report`] | Tables and result files |
 //! | [`study`] | Settings, the sweep over prefixes of orderings, results |
+//! | [`probe`] | Work that runs mutants: seeding faults |
 //! | [`collect`], [`catalog`] | Which runs are needed, and their verdicts; finding subjects |
 //! | [`run`] | The two engines, private folders, limits |
 //! | [`build`], [`sir`] | The toolchain and the C runtime; SIR's layouts |
-//! | [`subject`], [`store`], [`suites`], [`prioritize`], [`localize`], `mcdc` | Each on its own |
+//! | [`subject`], [`store`], [`suites`], [`prioritize`], [`localize`], [`mutate`], `mcdc` | Each on its own |
 //! | [`gcov`], [`csource`], [`stats`] | Coverage files; C tokens and faulty lines; statistics |
 //! | [`spectra`], [`random`], [`error`] | The core types |
 //!
@@ -28,8 +29,10 @@ pub mod error;
 pub mod gcov;
 pub mod localize;
 mod mcdc;
+pub mod mutate;
 mod named;
 pub mod prioritize;
+pub mod probe;
 pub mod random;
 pub mod report;
 pub mod run;

@@ -118,11 +118,6 @@ fn tests_where<T>(values: &[T], holds: impl Fn(&T) -> bool) -> Vec<TestId> {
     (0..values.len()).filter(|&test| holds(&values[test])).map(TestId::new).collect()
 }
 
-pub(super) fn program(version: &Version) -> csource::Program<'_> {
-    let files = version.sources.files().filter_map(|(path, bytes)| Some((path.to_str()?, bytes)));
-    csource::Program { files: files.collect(), defines: &version.defines }
-}
-
 fn faulty_columns(
     subject: &Subject,
     version: &Version,
@@ -130,10 +125,10 @@ fn faulty_columns(
 ) -> Result<Vec<usize>> {
     // A seeded fault is what its macro changes, whichever version is golden.
     let baseline = match subject.release {
-        Some(_) => csource::Program { defines: &[], ..program(version) },
-        None => program(&subject.golden),
+        Some(_) => csource::Program { defines: &[], ..version.program() },
+        None => subject.golden.program(),
     };
-    let derive = || csource::faulty_lines(&baseline, &program(version), executable);
+    let derive = || csource::faulty_lines(&baseline, &version.program(), executable);
     let column = |line: &Location| {
         executable.binary_search(line).map_err(|place| {
             let near =

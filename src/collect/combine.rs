@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{Collection, VersionRuns, collection};
+use super::{Collection, VersionRuns};
 use crate::csource;
 use crate::error::{Error, Result};
 use crate::spectra::{Combination, Conflict, FaultSet, FaultyVersion, Level, Stage};
@@ -97,7 +97,7 @@ impl<'a> Mixture<'a> {
         let executable: Vec<_> = elements.iter().map(|it| it.location.clone()).collect();
         let program = |set: Option<FaultSet>| csource::Program {
             defines: set.map_or(&[], |set| &self.versions[set.index()].defines),
-            ..collection::program(self.faults[0])
+            ..self.faults[0].program()
         };
         let mut columns = vec![Vec::new(); self.faults.len()];
         for fault in set.faults() {

@@ -8,6 +8,7 @@ use super::keys::{TestKeys, version_key};
 use super::workshop::{run_all, with_workshop};
 use super::{Collection, Collector, Event, Notice};
 use crate::build::{Builder, Dialect, Program, excerpt};
+use crate::csource;
 use crate::error::{Error, Result};
 use crate::mcdc::{self, FLAGS_SYMBOL, Instrumented, Unit};
 use crate::run::{Bench, Runner};
@@ -25,6 +26,7 @@ pub(super) fn collect(collector: &Collector<'_>, subject: &Subject) -> Result<De
         .add(version_key(collector, subject, &subject.golden))
         .add(TestKeys::new(subject).whole)
         .add_all(mcdc::DEFINITION)
+        .add_all(csource::unit::DEFINITION)
         .finish();
     let mut shelf = collector.store.load_as::<Evaluations>(key)?;
     collector.tell_of_damage(shelf.damaged);

@@ -18,6 +18,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub use agreement::{Agreement, VersionAgreement};
 pub use collection::{Collection, VersionRuns};
 pub use combine::Mixture;
+pub(crate) use workshop::{share_out, with_workshop};
 
 use crate::build::{self, Toolchain};
 use crate::error::{Error, Result};
@@ -182,7 +183,7 @@ impl Collector<'_> {
     }
 
     /// Ctrl-C also reaches the compiler, whose death is then no fault of the subject's.
-    fn blame(&self, error: Error) -> Error {
+    pub(crate) fn blame(&self, error: Error) -> Error {
         if self.stop.load(Ordering::Relaxed) { Error::Interrupted } else { error }
     }
 
@@ -190,7 +191,7 @@ impl Collector<'_> {
         files.into_iter().for_each(|path| self.tell(Event::Notice(Notice::DamagedFile(path))));
     }
 
-    fn tell(&self, event: Event) {
+    pub(crate) fn tell(&self, event: Event) {
         (self.listener)(event);
     }
 }

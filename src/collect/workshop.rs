@@ -15,7 +15,7 @@ use crate::subject::Subject;
 const STRIDE: usize = 8;
 
 /// All that `work` builds is removed afterwards.
-pub(super) fn with_workshop<T>(
+pub(crate) fn with_workshop<T>(
     collector: &Collector<'_>,
     subject: &Subject,
     work: impl FnOnce(&Builder<'_>, &Bench<'_>) -> Result<T>,
@@ -34,32 +34,41 @@ pub(super) fn with_workshop<T>(
     work(&builder, &bench)
 }
 
-/// Any thread with nothing else to do joins in, with a server of its own.
+/// Runs each of `tests`, and tells the listener.
 pub(super) fn run_all<T: Send>(
     collector: &Collector<'_>,
     runner: &Runner<'_>,
     tests: &[TestId],
     run: impl Fn(&mut Session<'_>, TestId) -> Result<T> + Sync,
 ) -> Result<Vec<(TestId, T)>> {
+    let strides: Vec<_> = tests.chunks(STRIDE).collect();
+    let runs = share_out(runner, &strides, |session, stride| {
+        let runs = stride.iter().map(|&test| Ok((test, run(session, test)?)));
+        runs.collect::<Result<Vec<_>>>().inspect(|runs| collector.tell(Event::Ran(runs.len())))
+    })?;
+    Ok(runs.into_iter().flatten().collect())
+}
+
+/// Does `work` on each item, and gives the results in their order. Any thread with nothing else to
+/// do joins in, with a server of its own.
+pub(crate) fn share_out<I: Sync, T: Send>(
+    runner: &Runner<'_>,
+    items: &[I],
+    work: impl Fn(&mut Session<'_>, &I) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
     let next = AtomicUsize::new(0);
-    let take = || tests.chunks(STRIDE).nth(next.fetch_add(1, Ordering::Relaxed));
-    let work = || -> Result<Vec<(TestId, T)>> {
-        let mut runs = Vec::new();
-        let Some(first) = take() else { return Ok(runs) };
+    let take = || items.iter().enumerate().nth(next.fetch_add(1, Ordering::Relaxed));
+    let share = || -> Result<Vec<(usize, T)>> {
+        let Some(first) = take() else { return Ok(Vec::new()) };
         let mut session = runner.session(Start::InPlace)?;
-        for stride in [first].into_iter().chain(std::iter::from_fn(take)) {
-            for &test in stride {
-                runs.push((test, run(&mut session, test)?));
-            }
-            collector.tell(Event::Ran(stride.len()));
-        }
-        Ok(runs)
+        let own = [first].into_iter().chain(std::iter::from_fn(take));
+        own.map(|(place, item)| Ok((place, work(&mut session, item)?))).collect()
     };
     let workers = (0..rayon::current_num_threads()).into_par_iter().with_max_len(1);
     let shares: Vec<_> = workers
-        .map(|_| work().inspect_err(|_| next.store(tests.len(), Ordering::Relaxed)))
+        .map(|_| share().inspect_err(|_| next.store(items.len(), Ordering::Relaxed)))
         .collect::<Result<_>>()?;
-    let mut runs: Vec<_> = shares.into_iter().flatten().collect();
-    runs.sort_unstable_by_key(|(test, _)| *test);
-    Ok(runs)
+    let mut results: Vec<_> = shares.into_iter().flatten().collect();
+    results.sort_unstable_by_key(|&(place, _)| place);
+    Ok(results.into_iter().map(|(_, result)| result).collect())
 }

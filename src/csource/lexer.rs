@@ -90,11 +90,19 @@ pub fn tokens(source: &[u8]) -> impl Iterator<Item = Token> {
     })
 }
 
-/// Counts LF, CRLF and lone CR, as GCC does.
+/// LF, CRLF and a lone CR each end a line, as for GCC.
+fn line_ends(text: &[u8]) -> impl Iterator<Item = usize> {
+    (0..text.len())
+        .filter(|&at| text[at] == b'\n' || (text[at] == b'\r' && text.get(at + 1) != Some(&b'\n')))
+}
+
 pub(super) fn line_breaks(text: &[u8]) -> u32 {
-    let ends_line =
-        |at: usize| text[at] == b'\n' || (text[at] == b'\r' && text.get(at + 1) != Some(&b'\n'));
-    (0..text.len()).filter(|&at| ends_line(at)).count() as u32
+    line_ends(text).count() as u32
+}
+
+/// The offset of each line.
+pub(crate) fn line_starts(text: &[u8]) -> Vec<usize> {
+    [0].into_iter().chain(line_ends(text).map(|at| at + 1)).collect()
 }
 
 /// Where in its line a token stands, which decides how `#`, `<` and `"` are read.

@@ -7,15 +7,20 @@
 mod condition;
 mod declaration;
 mod diff;
+mod edit;
 mod faults;
 mod lexer;
 mod outline;
 mod preprocess;
 mod program;
 mod text;
+pub(crate) mod unit;
 mod uses;
 
+pub use edit::Edit;
+pub(crate) use edit::{filled, splice};
 pub use faults::faulty_lines;
+pub(crate) use lexer::line_starts;
 pub use lexer::{Token, TokenKind, tokens};
 pub use program::Program;
 pub use text::{rename, source_lines};

@@ -3,20 +3,11 @@
 //! Only the operators that bind less tightly than `|` matter, so no types need be known.
 
 use super::Kind;
-use super::code::Span;
 use super::paths::{Paths, Shape};
-use super::statements::{Finder, MOST_DEPTH};
+use super::statements::Finder;
+use crate::csource::unit::{MOST_DEPTH, Span, Walk};
 
 impl Finder<'_> {
-    /// Whether a token binds less tightly than `||`.
-    fn is_separator(&self, at: usize) -> bool {
-        match self.code.word(at) {
-            b"," | b";" | b"?" | b":" => true,
-            b"==" | b"!=" | b"<=" | b">=" => false,
-            word => word.ends_with(b"=") && self.code.is_punctuator(at),
-        }
-    }
-
     /// Whether a token is `operator` between two operands. `&&` may also take a label's address.
     fn is_binary(&self, at: usize, operator: &[u8], span: &Span) -> bool {
         let code = self.code;
@@ -32,7 +23,7 @@ impl Finder<'_> {
     /// An expression whose value is used, or a declaration.
     pub fn expression(&mut self, span: Span) {
         let code = self.code;
-        for piece in code.split(span.clone(), |at| self.is_separator(at)) {
+        for piece in code.split(span.clone(), |at| code.is_separator(at)) {
             let steers = piece.end < span.end && code.word(piece.end) == b"?";
             let lacks_middle = steers && code.word(piece.end + 1) == b":";
             if lacks_middle && !self.constants.is_constant(piece.clone()) {
@@ -44,7 +35,7 @@ impl Finder<'_> {
     }
 
     /// The expression that steers an `if` or a loop.
-    pub fn control(&mut self, span: Span) {
+    pub fn steering(&mut self, span: Span) {
         let code = self.code;
         let comma = code.outermost(span.clone()).filter(|&at| code.word(at) == b",").last();
         self.expression(span.start..comma.unwrap_or(span.start));
@@ -64,7 +55,8 @@ impl Finder<'_> {
             return self.operands(span);
         }
         if !self.constants.is_constant(span.clone()) {
-            let described = |span: &Span| (code.bytes(span), code.spelling(span.clone()));
+            let described =
+                |span: &Span| (code.bytes(span), code.spelling(span.clone()).to_string());
             let kind = Paths::new(&shape, conditions.len()).map_or_else(Kind::Skipped, |paths| {
                 Kind::Decision(conditions.iter().map(described).collect(), paths)
             });
@@ -81,7 +73,7 @@ impl Finder<'_> {
         if depth > MOST_DEPTH || span.is_empty() {
             return None;
         }
-        if !code.outermost(span.clone()).any(|at| self.is_separator(at)) {
+        if !code.outermost(span.clone()).any(|at| code.is_separator(at)) {
             for (operator, value) in [(b"||", true), (b"&&", false)] {
                 let operands = code.split(span.clone(), |at| self.is_binary(at, operator, &span));
                 if operands.len() > 1 {

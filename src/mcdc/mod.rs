@@ -1,10 +1,8 @@
 //! Rewriting preprocessed C so that a run tells how it evaluated each decision.
 //!
-//! `code` reads a unit's tokens, `statements` and `expressions` find its functions, returns and
-//! decisions, `paths` numbers the ways through a decision, and `rewrite` adds a flag for each.
+//! `statements` and `expressions` find a unit's functions, returns and decisions,
+//! `paths` numbers the ways through a decision, and `rewrite` adds a flag for each.
 
-mod code;
-mod constants;
 mod expressions;
 mod paths;
 mod rewrite;
@@ -16,13 +14,12 @@ use bstr::ByteSlice;
 use paths::Paths;
 pub(crate) use rewrite::{FLAGS_SYMBOL, Instrumented};
 
+use crate::csource::unit;
 use crate::spectra::Location;
 
 /// This module's own text, which decides what is measured and so belongs in the store's keys.
-pub(crate) const DEFINITION: [&str; 7] = [
+pub(crate) const DEFINITION: [&str; 5] = [
     include_str!("mod.rs"),
-    include_str!("code.rs"),
-    include_str!("constants.rs"),
     include_str!("expressions.rs"),
     include_str!("paths.rs"),
     include_str!("rewrite.rs"),
@@ -55,13 +52,13 @@ enum Kind {
 impl Unit {
     /// Reads the output of `gcc -E`.
     pub fn new(text: Vec<u8>) -> Self {
-        Self { sites: statements::sites(&code::Code::new(&text)), text }
+        Self { sites: statements::sites(&unit::Code::new(&text)), text }
     }
 
     /// Skips the decisions on the lines of GCC's errors. False if there are none.
     pub fn skip_rejected(&mut self, diagnostics: &[u8]) -> bool {
         let mut has_skipped = false;
-        for (place, message) in diagnostics.lines().filter_map(code::error) {
+        for (place, message) in diagnostics.lines().filter_map(unit::error_in) {
             for Site { location, last_line, kind, .. } in &mut self.sites {
                 if matches!(kind, Kind::Decision(..))
                     && location.file == place.file

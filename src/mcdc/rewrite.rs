@@ -5,12 +5,11 @@ use std::ops::Range;
 
 use super::paths::Paths;
 use super::{Kind, Site, Unit};
+use crate::csource::unit::shared_array;
 use crate::spectra::{Decision, Event, Location, SkippedDecision};
 
 /// The array of flags, each of 64 bits like a counter of gcov's.
 pub(crate) const FLAGS_SYMBOL: &str = "__faultlab_flags";
-/// The linker script puts such sections into the mapping that a run shares with us.
-const FLAGS_SECTION: &str = ".bss.__gcov0.__faultlab_flags";
 /// A local, so that recursion and threads each have their own.
 const PATH: &str = "__faultlab_path";
 
@@ -100,13 +99,7 @@ impl Instrumented {
                     wraps.push((site.bytes.clone(), format!("{{{start}"), format!("{end}}}")));
                 }
             }
-            let array = format!("volatile long long {FLAGS_SYMBOL}[{}]", events.len().max(1));
-            let declaration = match index {
-                0 => format!(
-                    "__extension__ {array} __attribute__((section(\"{FLAGS_SECTION}\"),used));\n"
-                ),
-                _ => format!("__extension__ extern {array};\n"),
-            };
+            let declaration = shared_array(FLAGS_SYMBOL, events.len(), index == 0);
             [declaration.into_bytes(), wrapped(&unit.text, &wraps)].concat()
         };
         Self { texts: units.iter().enumerate().map(rewrite).collect(), measured, skipped, events }

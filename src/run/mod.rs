@@ -21,7 +21,7 @@ pub use confinement::Confinement;
 use coverage::Layout;
 pub(crate) use coverage::Rows;
 pub(crate) use server::Start;
-pub(crate) use session::Session;
+pub(crate) use session::{Session, Words};
 use workspace::Workspace;
 
 use crate::build::{Program, Toolchain};

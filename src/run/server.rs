@@ -54,6 +54,8 @@ pub(super) struct Request<'a> {
     pub stdin: &'a [u8],
     pub cpu_limit: Duration,
     pub wall_limit: Duration,
+    /// Words of the shared mapping that do not start as 0, by their indices.
+    pub preset: &'a [(usize, i64)],
 }
 
 /// How it went.
@@ -195,7 +197,7 @@ impl Server {
             let problem = format!("a test's arguments are longer than {} KiB", REQUEST_BYTES >> 10);
             return Err(Error::unmet(problem, "put the data in an input file"));
         }
-        self.trace.reset(millis(request.cpu_limit));
+        self.trace.reset(millis(request.cpu_limit), request.preset);
         self.reset(request.stdin).cannot("prepare a run of", &self.executable)?;
         net::send(&self.control, &message, SendFlags::NOSIGNAL).map_err(|_| self.lost())?;
 

@@ -31,6 +31,8 @@ pub(crate) struct Session<'a> {
     real_workdir: PathBuf,
     reader: Reader<'a>,
     buffer: Vec<u8>,
+    /// For [`Request::preset`].
+    preset: Vec<(usize, i64)>,
     _pinned: Option<Pinned>,
 }
 
@@ -39,6 +41,16 @@ struct Finished {
     observation: Observation,
     cpu_micros: u32,
     opened: Option<Vec<PathBuf>>,
+}
+
+/// Words of the shared mapping that a program reads and writes itself.
+pub(crate) struct Words<'a> {
+    /// In bytes from the start of the mapping.
+    pub offset: usize,
+    /// What the first of them hold at the start of a run.
+    pub preset: &'a [i64],
+    /// How many are read after it.
+    pub read: usize,
 }
 
 impl<'a> Session<'a> {
@@ -56,6 +68,7 @@ impl<'a> Session<'a> {
             workspace: Some(workspace),
             reader: Reader::new(runner),
             buffer: Vec::new(),
+            preset: Vec::new(),
         })
     }
 
@@ -81,6 +94,23 @@ impl<'a> Session<'a> {
             Ok(session.server.trace().flags(offset, count))
         })?;
         Ok((finished.observation, flags))
+    }
+
+    /// Gives the run's CPU time too, and what it left in the `words`.
+    pub fn run_with_words(
+        &mut self,
+        engine: Engine,
+        test: &Test,
+        cpu_limit: Duration,
+        words: &Words<'_>,
+    ) -> Result<(Observation, Duration, Vec<i64>)> {
+        let first = words.offset / 8;
+        self.preset.extend((first..).zip(words.preset.iter().copied()));
+        let (finished, left) = self.run_and_read(engine, test, cpu_limit, |session, _| {
+            Ok((first..first + words.read).map(|word| session.server.trace().word(word)).collect())
+        })?;
+        self.preset.clear();
+        Ok((finished.observation, Duration::from_micros(finished.cpu_micros.into()), left))
     }
 
     /// Keeps the outputs themselves, of which other runs keep a digest.
@@ -144,6 +174,7 @@ impl<'a> Session<'a> {
             stdin,
             cpu_limit,
             wall_limit: subject.limits.timeout,
+            preset: &self.preset,
         };
 
         let mut workspace = self.workspace.take().expect("a session is not used after an error");

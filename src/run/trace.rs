@@ -42,12 +42,14 @@ impl Trace {
         Self { bytes: vec![0; counters_end + 8], cpu_ms: 0, started: Instant::now() }
     }
 
-    /// Zeroes it, but for the seal and the limit that a program which a script starts sets on itself.
-    pub fn reset(&mut self, cpu_ms: u32) {
+    /// Zeroes it, but for the seal, the `preset` words, and the limit that a program which a script
+    /// starts sets on itself.
+    pub fn reset(&mut self, cpu_ms: u32, preset: &[(usize, i64)]) {
         (self.cpu_ms, self.started) = (cpu_ms, Instant::now());
         self.bytes.fill(0);
         let words = self.bytes.as_chunks_mut().0;
         words[CPU_MS] = i64::from(cpu_ms).to_ne_bytes();
+        preset.iter().for_each(|&(index, word)| words[index] = word.to_ne_bytes());
         words[words.len() - 1] = SEAL.to_ne_bytes();
     }
 

@@ -25,6 +25,7 @@ use bstr::BString;
 pub use choices::{Choices, Golden};
 pub use tree::{Entry, FileTree, Misplaced};
 
+use crate::csource::{self, Edit};
 use crate::spectra::{Group, Location, TestId, Verdict};
 use crate::{Error, Result};
 
@@ -138,6 +139,22 @@ pub struct Version {
     pub libs: Vec<String>,
     /// The user's word on where the fault is, which replaces the derived lines.
     pub faulty_lines: Option<Vec<Location>>,
+}
+
+impl Version {
+    /// Its sources as text.
+    pub(crate) fn program(&self) -> csource::Program<'_> {
+        let files = self.sources.files().filter_map(|(path, bytes)| Some((path.to_str()?, bytes)));
+        csource::Program { files: files.collect(), defines: &self.defines }
+    }
+
+    /// Itself with one change, unless its sources have no such place.
+    pub(crate) fn edited(&self, edit: &Edit) -> Option<Self> {
+        let (mut edited, path) = (self.clone(), edit.location.file.as_ref());
+        let content = Entry::plain_file(edit.apply(self.sources.file(path)?)?);
+        edited.sources.insert(path, content).ok()?;
+        Some(edited)
+    }
 }
 
 /// One run of the program.

@@ -2,11 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::code::{Code, Span};
+use super::code::{ATTRIBUTES, Code, Span};
 
 const TYPE_WORDS: &str = "void char short int long float double signed unsigned _Bool _Complex \
     __int128 const volatile restrict __const __restrict __signed__ struct union enum";
-pub(super) const ATTRIBUTES: &str = "__attribute__ __attribute _Alignas";
 /// Their operand needs no parentheses, and is not evaluated.
 const SIZE_OPERATORS: &str = "sizeof _Alignof alignof __alignof__ __alignof";
 /// Nor are the arguments of these.
@@ -16,7 +15,7 @@ const COMPILE_TIME_CALLS: &str = "typeof __typeof __typeof__ _Static_assert stat
 
 /// A unit's names that stand for no object. Scopes are not followed, so a name that the unit also
 /// declares as a variable counts as one throughout.
-pub(super) struct Constants<'a> {
+pub(crate) struct Constants<'a> {
     code: &'a Code<'a>,
     types: HashSet<&'a [u8]>,
     enumerators: HashSet<&'a [u8]>,
@@ -74,7 +73,8 @@ impl<'a> Constants<'a> {
         matches!(self.code.before(at), b"struct" | b"union" | b"enum")
     }
 
-    fn is_type(&self, at: usize) -> bool {
+    /// Whether a token can be part of a type's name.
+    pub fn is_type(&self, at: usize) -> bool {
         let code = self.code;
         code.is_among(at, TYPE_WORDS) || self.types.contains(code.word(at)) || self.is_tag(at)
     }

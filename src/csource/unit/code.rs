@@ -3,7 +3,7 @@
 use std::iter;
 use std::ops::Range;
 
-use bstr::ByteSlice;
+use bstr::{BString, ByteSlice};
 use nom::Parser;
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take_until};
@@ -16,10 +16,12 @@ use nom::sequence::{delimited, preceded};
 use crate::csource::{self, TokenKind};
 use crate::spectra::Location;
 
-/// Consecutive tokens, by their places in a [`Code`].
-pub(super) type Span = Range<usize>;
+pub(crate) const ATTRIBUTES: &str = "__attribute__ __attribute _Alignas";
 
-pub(super) struct Code<'a> {
+/// Consecutive tokens, by their places in a [`Code`].
+pub(crate) type Span = Range<usize>;
+
+pub(crate) struct Code<'a> {
     text: &'a [u8],
     words: Vec<Word>,
     files: Vec<String>,
@@ -112,6 +114,24 @@ impl<'a> Code<'a> {
         self.words.get(at).is_some_and(|word| word.kind == TokenKind::Punctuator)
     }
 
+    pub fn kind(&self, at: usize) -> TokenKind {
+        self.words[at].kind
+    }
+
+    /// Whether a token closes parentheses that may hold a function's parameters.
+    pub fn ends_parameters(&self, at: usize) -> bool {
+        self.word(at) == b")" && !self.is_among(self.partner(at).wrapping_sub(1), ATTRIBUTES)
+    }
+
+    /// Whether a token binds less tightly than `||`.
+    pub fn is_separator(&self, at: usize) -> bool {
+        match self.word(at) {
+            b"," | b";" | b"?" | b":" => true,
+            b"==" | b"!=" | b"<=" | b">=" => false,
+            word => word.ends_with(b"=") && self.is_punctuator(at),
+        }
+    }
+
     pub fn in_system_header(&self, at: usize) -> bool {
         self.words[at].in_system_header
     }
@@ -148,21 +168,31 @@ impl<'a> Code<'a> {
         Location { file: self.files[self.words[at].file].clone(), line: self.words[at].line }
     }
 
+    pub fn is_on_line_of(&self, at: usize, other: usize) -> bool {
+        let place = |at: usize| (self.words[at].line, &self.files[self.words[at].file]);
+        place(at) == place(other)
+    }
+
     /// Those of a span that is not empty.
     pub fn bytes(&self, span: &Span) -> Range<usize> {
         self.words[span.start].bytes.start..self.words[span.end - 1].bytes.end
     }
 
     /// The span's text on one line.
-    pub fn spelling(&self, span: Span) -> String {
-        let mut text = Vec::new();
+    pub fn spelling(&self, span: Span) -> BString {
+        let mut text = BString::default();
         for at in span.clone() {
-            if at > span.start && self.words[at - 1].bytes.end < self.words[at].bytes.start {
+            if at > span.start && self.follows_gap(at) {
                 text.push(b' ');
             }
             text.extend(self.word(at));
         }
-        text.to_str_lossy().into_owned()
+        text
+    }
+
+    /// Whether anything lies between a token and the one before.
+    pub fn follows_gap(&self, at: usize) -> bool {
+        self.words[at - 1].bytes.end < self.words[at].bytes.start
     }
 }
 
@@ -177,7 +207,7 @@ fn line_marker(text: &[u8]) -> Option<(Location, Vec<u32>)> {
 }
 
 /// Reads GCC's `file:12:5: error: message`.
-pub(super) fn error(row: &[u8]) -> Option<(Location, &[u8])> {
+pub(crate) fn error_in(row: &[u8]) -> Option<(Location, &[u8])> {
     let counted = || preceded(char::<_, ()>(':'), number);
     let mut parser = (take_until(":"), counted(), opt(counted()), preceded(tag(": error: "), rest));
     let (_, (file, line, _, message)) = parser.parse(row).ok()?;
