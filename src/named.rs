@@ -24,9 +24,10 @@ pub(crate) fn find<T: Copy>(
     })
 }
 
-/// Implements `Display`, `FromStr` and serde's traits for a type that has `ALL` and `name`.
+/// Implements `Display`, `FromStr` and serde's traits for a type that has `ALL` and `name`. One
+/// value may have a second name.
 macro_rules! by_name {
-    ($type:ty, $kind:literal) => {
+    ($type:ty, $kind:literal $(, $alias:literal => $value:expr)?) => {
         impl std::fmt::Display for $type {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 f.pad(self.name())
@@ -37,6 +38,9 @@ macro_rules! by_name {
             type Err = $crate::UnknownName;
 
             fn from_str(given: &str) -> Result<Self, Self::Err> {
+                $(if given.trim().eq_ignore_ascii_case($alias) {
+                    return Ok($value);
+                })?
                 $crate::named::find(given, $kind, &Self::ALL, Self::name)
             }
         }

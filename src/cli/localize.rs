@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use bstr::ByteSlice;
-use faultlab::localize::{Formula, Ties, rank};
+use faultlab::localize::{Scorer, Ties, rank};
 use faultlab::report::{Format, SourceView, Table};
+use faultlab::spectra::{Element, Level};
 use faultlab::{Error, Result};
 
 use super::context::Context;
@@ -19,9 +20,13 @@ pub struct Localize {
     /// v1, v2, ...; in a UNIX object, v2/F_AA_5, ...
     #[arg(long, value_name = "V")]
     version: String,
-    /// tarantula, sbi, jaccard or ochiai
-    #[arg(long, value_name = "F", default_value = "ochiai")]
-    formula: Formula,
+    /// tarantula, sbi, jaccard, ochiai, op2, dstar, barinel, kulczynski2, zoltar, ample, wong3,
+    /// gp13, or an expression over ef, ep, nf and np, such as 'ef/(ef+nf+2*ep)'
+    #[arg(long, value_name = "F", default_value = "ochiai", allow_hyphen_values = true)]
+    formula: Scorer,
+    /// What to rank: statement, branch or function
+    #[arg(long, default_value = "statement")]
+    level: Level,
     /// The rank that tied lines share: worst, best or mean
     #[arg(long, default_value = "worst")]
     ties: Ties,
@@ -50,12 +55,13 @@ impl Localize {
                 "name a faulty one; `faultlab verdicts` lists them",
             ));
         }
-        let mut dataset = context.collect((&subject, vec![source]))?.dataset(&subject)?;
+        let mut dataset =
+            context.collect((&subject, vec![source]))?.dataset_at(&subject, self.level)?;
         if self.hide_fault {
             dataset.versions[0].faulty_lines.clear();
         }
         let version = &dataset.versions[0];
-        let ranking = rank(version, &dataset.pool, self.formula, self.ties);
+        let ranking = rank(version, &dataset.pool, &self.formula, self.ties);
         if ranking.failed == 0 {
             console.warn(format_args!(
                 "no test fails on {}, so the ranking says nothing",
@@ -65,7 +71,7 @@ impl Localize {
 
         let view = SourceView::new(&subject, source, version, &dataset.pool);
         if let Some(path) = &self.html {
-            view.save_html(path, self.formula, self.ties)?;
+            view.save_html(path, &self.formula, self.ties)?;
             console.note(format_args!("wrote {}", path.display()));
         }
 
@@ -74,8 +80,9 @@ impl Localize {
         } else {
             usize::MAX
         });
+        let has_parts = self.level != Level::Statement;
         let rows = ranking.lines.iter().take(top).map(|line| {
-            let location = &version.statements.elements[line.column].location;
+            let Element { location, part } = &version.statements.elements[line.column];
             let text = view.text(location);
             [
                 line.rank.into(),
@@ -87,19 +94,21 @@ impl Localize {
                 version.faulty_lines.contains(&line.column).then_some("yes").into(),
                 text.map(|text| text.trim().to_str_lossy().replace('\t', " ")).into(),
             ]
+            .into_iter()
+            .chain(has_parts.then(|| part.to_string().into()))
         });
-        console.print(Table::new(
-            ["rank", "file", "line", "score", "failed", "passed", "faulty", "source"],
-            rows,
-        ))?;
+        let mut columns =
+            vec!["rank", "file", "line", "score", "failed", "passed", "faulty", "source"];
+        columns.extend(has_parts.then_some("element"));
+        console.print(Table::of_any_width(columns, rows))?;
         if console.format == Format::Table && self.context > 0 {
             for excerpt in view.excerpts(&ranking, top.min(LINES_IN_CONTEXT), self.context) {
                 console.caption(excerpt)?;
             }
         }
-        let fault = ranking
-            .fault_rank
-            .map(|rank| format!("; the known fault has rank {rank} of {}", ranking.lines.len()));
+        let fault = ranking.fault_rank.zip(ranking.exam()).map(|(rank, exam)| {
+            format!("; the known fault has rank {rank} of {} (EXAM {exam:.3})", ranking.lines.len())
+        });
         console.caption(format_args!(
             "{} tests fail and {} pass{}",
             ranking.failed,

@@ -12,7 +12,7 @@ use super::context::Context;
 #[derive(clap::Args)]
 pub struct Prioritize {
     subject: PathBuf,
-    /// random, total-L, addtl-L or art-L-D, where L is st, br or fn and D is maxmin, maxavg or maxmax
+    /// random, total-L, addtl-L, art-L-D or raptor[-L], where L is st, br or fn and D is maxmin, maxavg or maxmax
     #[arg(long, value_name = "T")]
     technique: Technique,
 }

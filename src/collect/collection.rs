@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use crate::csource;
 use crate::error::{Error, Result};
+use crate::localize::at_level;
 use crate::spectra::{
     Dataset, FaultyVersion, Level, Location, Observation, PerLevel, Quality, Spectra, TestId,
     Verdict,
@@ -81,6 +82,11 @@ impl Collection {
 
     /// Adds the faulty lines, and keeps what the analysis reads.
     pub fn dataset(&self, subject: &Subject) -> Result<Dataset> {
+        self.dataset_at(subject, Level::Statement)
+    }
+
+    /// The same, for localizing faults among the elements of `level`.
+    pub fn dataset_at(&self, subject: &Subject, level: Level) -> Result<Dataset> {
         let pool = self.pool();
         let versions = self.versions.par_iter().map(|runs| {
             let version = subject.version(&runs.name)?;
@@ -88,7 +94,7 @@ impl Collection {
             let executable: Vec<Location> =
                 statements.elements.iter().map(|element| element.location.clone()).collect();
             let files: BTreeSet<&str> = executable.iter().map(|line| line.file.as_str()).collect();
-            Ok(FaultyVersion {
+            let lines = FaultyVersion {
                 verdicts: runs.verdicts(&self.golden),
                 killed: runs.observations.iter().map(|run| run.ending.is_killed()).collect(),
                 faulty_lines: faulty_columns(subject, version, &executable)?,
@@ -99,7 +105,8 @@ impl Collection {
                     .sum(),
                 name: runs.name.clone(),
                 statements,
-            })
+            };
+            Ok(at_level(lines, &runs.spectra, level))
         });
         let versions = versions.collect::<Vec<_>>().into_iter().collect::<Result<_>>()?;
         Ok(Dataset {

@@ -1,15 +1,23 @@
 //! Ranks a faulty version's lines by how suspicious the tests make them.
 
+mod expression;
 mod formula;
+mod level;
 #[cfg(test)]
 pub(crate) mod naive;
+mod precise;
+mod scorer;
 #[cfg(test)]
 mod tests;
 
+use std::cmp::Ordering;
 use std::fmt;
 
-pub use formula::Formula;
-pub(crate) use formula::{Counts, Key, Whole};
+pub use expression::{Expression, ExpressionError};
+pub use formula::{Counts, Formula};
+pub(crate) use formula::{Key, Whole};
+pub use level::at_level;
+pub use scorer::{Scorer, ScorerError};
 
 use crate::named::named_enum;
 use crate::spectra::{FaultyVersion, Quality, TestId, Verdict};
@@ -71,7 +79,7 @@ pub struct RankedLine {
     pub rank: Rank,
     /// Its index in the version's `statements.elements`.
     pub column: usize,
-    /// The formula's value.
+    /// The formula's value. It may be negative or infinite.
     pub score: f64,
     /// The failed tests that ran it.
     pub failed: u32,
@@ -94,46 +102,119 @@ pub struct Ranking {
     pub missing: u32,
 }
 
-/// Ranks the lines of `version` by what `tests` did on it.
-pub fn rank(version: &FaultyVersion, tests: &[TestId], formula: Formula, ties: Ties) -> Ranking {
-    let spectra = &version.statements;
-    let (failing, passing): (Vec<usize>, Vec<usize>) = (tests.iter().map(|test| test.index()))
-        .filter(|&row| spectra.quality[row] != Quality::Missing)
-        .partition(|&row| version.verdicts[row] == Verdict::Fail);
-    let all = Counts { failed: failing.len() as u32, passed: passing.len() as u32 };
-    let [failed, passed] = [failing, passing].map(|rows| spectra.matrix.column_counts(&rows));
-    let counts = |column: usize| Counts { failed: failed[column], passed: passed[column] };
+impl Ranking {
+    /// Ranks the lines of `version` by `scores`, the highest first. Equal scores tie, and NaN
+    /// counts as 0. `tests` give each line its counts, but have no say in the order.
+    ///
+    /// [`Expression::score`] makes scores that are equal whenever they are so on paper.
+    ///
+    /// # Panics
+    ///
+    /// Unless there is one score for each of the version's columns.
+    pub fn from_scores(
+        version: &FaultyVersion,
+        tests: &[TestId],
+        scores: &[f64],
+        ties: Ties,
+    ) -> Self {
+        assert_eq!(scores.len(), version.statements.matrix.columns(), "a score for each column");
+        Tallies::new(version, tests).by_scores(scores, ties)
+    }
 
-    let wide = |Counts { failed, passed }| Counts {
-        failed: i128::from(failed),
-        passed: i128::from(passed),
-    };
-    let key = |column| formula.key(wide(counts(column)), wide(all));
-    let compare = |&a: &usize, &b: &usize| match key(a).versus(key(b)) {
-        (true, _) => std::cmp::Ordering::Less,
-        (_, true) => std::cmp::Ordering::Equal,
-        _ => std::cmp::Ordering::Greater,
-    };
-    let mut columns: Vec<usize> = (0..spectra.matrix.columns()).collect();
-    columns.sort_by(compare);
+    /// The EXAM score: the fault's rank as a share of the ranked lines.
+    pub fn exam(&self) -> Option<f64> {
+        Some(self.fault_rank?.value() / self.lines.len() as f64)
+    }
+}
 
-    let mut lines = Vec::with_capacity(columns.len());
-    let mut ranks = vec![None; columns.len()];
-    for tie in columns.chunk_by(|a, b| compare(a, b).is_eq()) {
-        let rank = ties.rank(lines.len() as u32, tie.len() as u32);
-        // One score for the tie, or rounding could show equal scores as different.
-        let score = formula.score(counts(tie[0]), all);
-        for &column in tie {
-            let Counts { failed, passed } = counts(column);
-            lines.push(RankedLine { rank, column, score, failed, passed });
-            ranks[column] = Some(rank);
+/// Ranks the lines of `version` by what `tests` did on it, under a [`Formula`] or any [`Scorer`].
+pub fn rank(
+    version: &FaultyVersion,
+    tests: &[TestId],
+    formula: impl Into<Scorer>,
+    ties: Ties,
+) -> Ranking {
+    let tallies = Tallies::new(version, tests);
+    match formula.into() {
+        Scorer::BuiltIn(formula) => tallies.by_formula(formula, ties),
+        Scorer::Own { expression, .. } => {
+            let score = |&line| expression.score(line, tallies.all);
+            tallies.by_scores(&Vec::from_iter(tallies.lines.iter().map(score)), ties)
         }
     }
-    Ranking {
-        lines,
-        fault_rank: version.faulty_lines.iter().filter_map(|&column| ranks[column]).min(),
-        failed: all.failed,
-        passed: all.passed,
-        missing: tests.len() as u32 - all.failed - all.passed,
+}
+
+/// How many of some tests ran each line of a version.
+struct Tallies<'a> {
+    version: &'a FaultyVersion,
+    lines: Vec<Counts<u32>>,
+    all: Counts<u32>,
+    missing: u32,
+}
+
+impl<'a> Tallies<'a> {
+    fn new(version: &'a FaultyVersion, tests: &[TestId]) -> Self {
+        let spectra = &version.statements;
+        let (failing, passing): (Vec<usize>, Vec<usize>) = (tests.iter().map(|test| test.index()))
+            .filter(|&row| spectra.quality[row] != Quality::Missing)
+            .partition(|&row| version.verdicts[row] == Verdict::Fail);
+        let all = Counts { failed: failing.len() as u32, passed: passing.len() as u32 };
+        let [failed, passed] = [failing, passing].map(|rows| spectra.matrix.column_counts(&rows));
+        let lines =
+            failed.into_iter().zip(passed).map(|(failed, passed)| Counts { failed, passed });
+        let missing = tests.len() as u32 - all.failed - all.passed;
+        Self { version, lines: lines.collect(), all, missing }
+    }
+
+    fn by_formula(&self, formula: Formula, ties: Ties) -> Ranking {
+        let wide = |Counts { failed, passed }| Counts {
+            failed: i128::from(failed),
+            passed: i128::from(passed),
+        };
+        let key = |column: usize| formula.key(wide(self.lines[column]), wide(self.all));
+        let compare = |a, b| match key(a).versus(key(b)) {
+            (true, _) => Ordering::Less,
+            (_, true) => Ordering::Equal,
+            _ => Ordering::Greater,
+        };
+        self.ranking(compare, |column| formula.score(self.lines[column], self.all), ties)
+    }
+
+    fn by_scores(&self, scores: &[f64], ties: Ties) -> Ranking {
+        // Adding zero takes the sign off a negative zero.
+        let score =
+            |column: usize| if scores[column].is_nan() { 0.0 } else { scores[column] + 0.0 };
+        self.ranking(|a, b| score(b).total_cmp(&score(a)), score, ties)
+    }
+
+    /// `compare` puts the more suspicious column first.
+    fn ranking(
+        &self,
+        compare: impl Fn(usize, usize) -> Ordering,
+        score: impl Fn(usize) -> f64,
+        ties: Ties,
+    ) -> Ranking {
+        let mut columns: Vec<usize> = (0..self.lines.len()).collect();
+        columns.sort_by(|&a, &b| compare(a, b));
+
+        let mut lines = Vec::with_capacity(columns.len());
+        let mut ranks = vec![None; columns.len()];
+        for tie in columns.chunk_by(|&a, &b| compare(a, b).is_eq()) {
+            let rank = ties.rank(lines.len() as u32, tie.len() as u32);
+            // One score for the tie, or rounding could show equal scores as different.
+            let score = score(tie[0]);
+            for &column in tie {
+                let Counts { failed, passed } = self.lines[column];
+                lines.push(RankedLine { rank, column, score, failed, passed });
+                ranks[column] = Some(rank);
+            }
+        }
+        Ranking {
+            lines,
+            fault_rank: self.version.faulty_lines.iter().filter_map(|&line| ranks[line]).min(),
+            failed: self.all.failed,
+            passed: self.all.passed,
+            missing: self.missing,
+        }
     }
 }

@@ -6,15 +6,19 @@ use super::{Formula, Ties};
 use crate::spectra::{FaultyVersion, Quality, TestId, Verdict};
 
 #[derive(Clone, Copy)]
-struct Fraction(u128, u128);
+struct Fraction(i128, i128);
 
 impl Fraction {
-    fn new(numerator: u128, denominator: u128) -> Self {
+    fn new(numerator: i128, denominator: i128) -> Self {
         if numerator == 0 { Self(0, 1) } else { Self(numerator, denominator) }
     }
 
     fn plus(self, other: Self) -> Self {
         Self::new(self.0 * other.1 + other.0 * self.1, self.1 * other.1)
+    }
+
+    fn minus(self, other: Self) -> Self {
+        self.plus(Self(-other.0, other.1))
     }
 
     fn over(self, other: Self) -> Self {
@@ -35,9 +39,10 @@ pub fn ranks(version: &FaultyVersion, tests: &[TestId], formula: Formula, ties: 
                 spectra.quality[test] != Quality::Missing && version.verdicts[test] == verdict
             })
             .filter(|&test| line.is_none_or(|line| spectra.matrix.get(test, line)))
-            .count() as u128
+            .count() as i128
     };
     let (f, p) = (count(Verdict::Fail, None), count(Verdict::Pass, None));
+    let whole = |number| Fraction(number, 1);
     let score = |line| {
         let (ef, ep) = (count(Verdict::Fail, Some(line)), count(Verdict::Pass, Some(line)));
         let (failed, passed, none) = (Fraction::new(ef, f), Fraction::new(ep, p), Fraction(0, 1));
@@ -50,6 +55,28 @@ pub fn ranks(version: &FaultyVersion, tests: &[TestId], formula: Formula, ties: 
             Formula::Jaccard => (Fraction::new(ef, f + ep), none),
             // Squared, which keeps the order.
             Formula::Ochiai => (Fraction::new(ef * ef, f * (ef + ep)), none),
+            Formula::Op2 => (whole(ef).minus(Fraction::new(ep, p + 1)), none),
+            Formula::DStar => (Fraction::new(ef * ef, ep + f - ef), none),
+            Formula::Barinel if ef + ep == 0 => (none, none),
+            Formula::Barinel => (whole(1).minus(Fraction::new(ep, ef + ep)), none),
+            Formula::Kulczynski2 => (failed.plus(Fraction::new(ef, ef + ep)).over(whole(2)), none),
+            Formula::Zoltar => {
+                let penalty = Fraction::new(10_000 * (f - ef) * ep, ef);
+                (whole(ef).over(whole(f + ep).plus(penalty)), none)
+            }
+            Formula::Ample => {
+                let Fraction(difference, denominator) = failed.minus(passed);
+                (Fraction(difference.abs(), denominator), none)
+            }
+            Formula::Wong3 => {
+                let weight = match ep {
+                    0..=2 => whole(ep),
+                    3..=10 => whole(2).plus(Fraction(ep - 2, 10)),
+                    _ => Fraction(28, 10).plus(Fraction(ep - 10, 1000)),
+                };
+                (whole(ef).minus(weight), none)
+            }
+            Formula::Gp13 => (whole(ef).plus(Fraction::new(ef, 2 * ep + ef)), none),
         }
     };
     let falling = |a: &(Fraction, Fraction), b: &(Fraction, Fraction)| {

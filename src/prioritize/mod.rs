@@ -3,6 +3,7 @@
 mod additional;
 mod art;
 mod coverage;
+mod raptor;
 mod technique;
 #[cfg(test)]
 mod tests;
@@ -67,6 +68,7 @@ impl<'a> Prioritizer<'a> {
                 let distances = self.distances[level].get_or_init(|| Distances::new(coverage));
                 art::order(coverage, distances, set_distance, stream)
             }
+            Technique::Raptor(level) => raptor::order(self.coverage(level), stream),
         }
     }
 

@@ -1,4 +1,4 @@
-//! The sixteen ways to order a suite, and their names.
+//! The ways to order a suite, and their names.
 
 use crate::named::{by_name, named_enum};
 use crate::spectra::Level::{self, Branch, Function, Statement};
@@ -14,6 +14,8 @@ pub enum Technique {
     Additional(Level),
     /// Adaptive random: next comes the random candidate farthest from the ordered tests.
     Art(Level, SetDistance),
+    /// Next comes the test that tells apart most pairs of elements that are covered alike so far.
+    Raptor(Level),
 }
 
 /// How a test's distances to the ordered tests are made into one.
@@ -38,12 +40,19 @@ named_enum! {
         Additional = "additional",
         /// [`Technique::Art`].
         Art = "art",
+        /// [`Technique::Raptor`].
+        Raptor = "raptor",
     }
+}
+
+impl Strategy {
+    /// The four that the papers use.
+    pub const PAPERS: [Self; 4] = [Self::Random, Self::Total, Self::Additional, Self::Art];
 }
 
 impl Technique {
     /// Every technique.
-    pub const ALL: [Self; 16] = [
+    pub const ALL: [Self; 19] = [
         Self::Random,
         Self::Total(Statement),
         Self::Total(Branch),
@@ -60,7 +69,13 @@ impl Technique {
         Self::Art(Function, SetDistance::Min),
         Self::Art(Function, SetDistance::Mean),
         Self::Art(Function, SetDistance::Max),
+        Self::Raptor(Statement),
+        Self::Raptor(Branch),
+        Self::Raptor(Function),
     ];
+
+    /// The sixteen that the papers use.
+    pub const PAPERS: [Self; 16] = *Self::ALL.first_chunk().expect("they come first");
 
     /// The name that users type.
     pub fn name(self) -> &'static str {
@@ -74,6 +89,7 @@ impl Technique {
             Self::Total(level) => ["total-st", "total-br", "total-fn"][level as usize],
             Self::Additional(level) => ["addtl-st", "addtl-br", "addtl-fn"][level as usize],
             Self::Art(level, distance) => ART[level as usize][distance as usize],
+            Self::Raptor(level) => ["raptor-st", "raptor-br", "raptor-fn"][level as usize],
         }
     }
 
@@ -84,6 +100,7 @@ impl Technique {
             Self::Total(_) => Strategy::Total,
             Self::Additional(_) => Strategy::Additional,
             Self::Art(..) => Strategy::Art,
+            Self::Raptor(_) => Strategy::Raptor,
         }
     }
 
@@ -91,9 +108,12 @@ impl Technique {
     pub fn level(self) -> Option<Level> {
         match self {
             Self::Random => None,
-            Self::Total(level) | Self::Additional(level) | Self::Art(level, _) => Some(level),
+            Self::Total(level)
+            | Self::Additional(level)
+            | Self::Art(level, _)
+            | Self::Raptor(level) => Some(level),
         }
     }
 }
 
-by_name!(Technique, "technique");
+by_name!(Technique, "technique", "raptor" => Technique::Raptor(Statement));

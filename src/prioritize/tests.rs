@@ -34,6 +34,22 @@ fn greedy_choices(technique: Technique, sets: &[Set], ordered: &[usize]) -> Vec<
     best(&rest, |test| sets[test].difference(&covered).count())
 }
 
+/// The tests among which RAPTOR may choose after `ordered`, found by counting pairs of elements.
+fn raptor_choices(sets: &[Set], elements: usize, ordered: &[usize]) -> Vec<usize> {
+    let all: Vec<_> = (0..elements).flat_map(|a| (0..a).map(move |b| [a, b])).collect();
+    let splits =
+        |test: usize, [a, b]: &[usize; 2]| sets[test].contains(a) != sets[test].contains(b);
+    let (mut rest, mut alike) = (Vec::from_iter(0..sets.len()), all.clone());
+    for &test in ordered {
+        rest.retain(|&other| other != test);
+        alike.retain(|pair| !splits(test, pair));
+        if !rest.iter().any(|&test| alike.iter().any(|pair| splits(test, pair))) {
+            alike.clone_from(&all);
+        }
+    }
+    best(&rest, |test| alike.iter().filter(|pair| splits(test, pair)).count())
+}
+
 /// Every candidate set that can grow from `drawn`, with its chance.
 fn candidate_sets(
     sets: &[Set],
@@ -55,7 +71,8 @@ fn candidate_sets(
 }
 
 /// The chance of each test to come after `ordered`; a test may be listed several times.
-fn next_chances(technique: Technique, sets: &[Set], ordered: &[usize]) -> Vec<(usize, f64)> {
+fn next_chances(technique: Technique, matrix: &BitMatrix, ordered: &[usize]) -> Vec<(usize, f64)> {
+    let sets = &sets(matrix)[..];
     let evenly = |tests: Vec<usize>, chance: f64| -> Vec<(usize, f64)> {
         tests.iter().map(|&test| (test, chance / tests.len() as f64)).collect()
     };
@@ -63,6 +80,9 @@ fn next_chances(technique: Technique, sets: &[Set], ordered: &[usize]) -> Vec<(u
     let set_distance = match technique {
         Technique::Total(_) | Technique::Additional(_) => {
             return evenly(greedy_choices(technique, sets, ordered), 1.0);
+        }
+        Technique::Raptor(_) => {
+            return evenly(raptor_choices(sets, matrix.columns(), ordered), 1.0);
         }
         Technique::Art(_, set_distance) if !ordered.is_empty() => set_distance,
         Technique::Art(..) | Technique::Random => return evenly(rest, 1.0),
@@ -83,11 +103,11 @@ fn next_chances(technique: Technique, sets: &[Set], ordered: &[usize]) -> Vec<(u
 }
 
 /// The exact chance of every possible ordering.
-fn chances(technique: Technique, sets: &[Set]) -> BTreeMap<Vec<usize>, f64> {
-    (0..sets.len()).fold(BTreeMap::from([(Vec::new(), 1.0)]), |prefixes, _| {
+fn chances(technique: Technique, matrix: &BitMatrix) -> BTreeMap<Vec<usize>, f64> {
+    (0..matrix.rows()).fold(BTreeMap::from([(Vec::new(), 1.0)]), |prefixes, _| {
         let mut longer = BTreeMap::new();
         for (prefix, chance) in prefixes {
-            for (test, next) in next_chances(technique, sets, &prefix) {
+            for (test, next) in next_chances(technique, matrix, &prefix) {
                 *longer.entry([&prefix[..], &[test]].concat()).or_default() += chance * next;
             }
         }
@@ -111,7 +131,7 @@ fn orderings_come_with_the_chances_that_their_definitions_give() {
     let at_one_level =
         |technique: &Technique| technique.level().is_none_or(|level| level == Level::Branch);
     for matrix in matrices {
-        let (sets, dataset) = (sets(&matrix), dataset(matrix, Vec::new()));
+        let dataset = dataset(matrix.clone(), Vec::new());
         let prioritizer = Prioritizer::new(&dataset.golden, &dataset.pool);
         for technique in Technique::ALL.into_iter().filter(at_one_level) {
             let mut seen = BTreeMap::<Vec<usize>, f64>::new();
@@ -120,7 +140,7 @@ fn orderings_come_with_the_chances_that_their_definitions_give() {
                 *seen.entry(order.into_iter().map(|test| test as usize).collect()).or_default() +=
                     1.0;
             }
-            for (order, chance) in chances(technique, &sets) {
+            for (order, chance) in chances(technique, &matrix) {
                 let (count, expected) = (seen.remove(&order).unwrap_or(0.0), chance * DRAWS as f64);
                 let allowed = 5.0 * expected.sqrt() + 2.0;
                 assert!(
@@ -154,6 +174,19 @@ fn orderings_are_permutations_and_every_greedy_pick_is_a_best_one() {
             }
             order.sort_unstable();
             assert!(order.into_iter().eq(0..count), "{technique}");
+        }
+    }
+}
+
+#[test]
+fn every_pick_of_raptor_tells_apart_most_pairs() {
+    let mut stream = Key::new(5).stream();
+    for elements in [1, 7, 63, 64, 65, 130] {
+        let matrix = random_matrix(18, elements, &mut stream);
+        let (sets, dataset) = (sets(&matrix), dataset(matrix, Vec::new()));
+        let order = indices(order_pool(&dataset, "Raptor".parse().unwrap(), 0));
+        for (place, pick) in order.iter().enumerate() {
+            assert!(raptor_choices(&sets, elements, &order[..place]).contains(pick));
         }
     }
 }

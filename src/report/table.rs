@@ -36,7 +36,7 @@ pub enum Cell<'a> {
     Text(Cow<'a, str>),
     /// A whole number.
     Integer(i128),
-    /// Any other number.
+    /// Any other number. JSON has no infinities, so there they are the texts that CSV has.
     Float(f64),
 }
 
@@ -95,7 +95,7 @@ impl<'a> Table<'a> {
     }
 
     /// The same, where the number of columns depends on the data.
-    pub(super) fn of_any_width(
+    pub fn of_any_width(
         columns: Vec<&'a str>,
         rows: impl Iterator<Item: IntoIterator<Item = Cell<'a>>> + 'a,
     ) -> Self {
@@ -156,7 +156,10 @@ impl<'a> Table<'a> {
                     out.write_all(b",")?;
                 }
                 out.write_all(key.as_bytes())?;
-                serde_json::to_writer(&mut out, cell)?;
+                match cell {
+                    Cell::Float(number) if number.is_infinite() => write!(out, "\"{number}\"")?,
+                    _ => serde_json::to_writer(&mut out, cell)?,
+                }
             }
             out.write_all(b"}")?;
         }
@@ -267,6 +270,13 @@ mod tests {
         ]);
         assert_eq!(read(sample()).unwrap(), expected);
         assert_eq!(read(numbers(0)).unwrap(), serde_json::json!([]));
+    }
+
+    #[test]
+    fn infinities_survive() {
+        let table = || Table::new(["a", "b"], [[f64::INFINITY.into(), f64::NEG_INFINITY.into()]]);
+        assert_eq!(written(table(), Format::Csv), "a,b\ninf,-inf\n");
+        assert_eq!(written(table(), Format::Json), "[\n{\"a\":\"inf\",\"b\":\"-inf\"}\n]\n");
     }
 
     #[test]

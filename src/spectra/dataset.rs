@@ -56,7 +56,8 @@ pub struct FaultyVersion {
     pub verdicts: Vec<Verdict>,
     /// For each test of the plan: whether a signal or a limit ended the run.
     pub killed: Vec<bool>,
-    /// This version's own statement coverage.
+    /// This version's own statement coverage, unless [`at_level`](crate::localize::at_level) has
+    /// put its branches or functions here.
     pub statements: Spectra,
     /// The columns of `statements` that count as finding the fault; empty when none is known.
     pub faulty_lines: Vec<usize>,

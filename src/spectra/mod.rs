@@ -139,6 +139,17 @@ pub enum Part {
     Function(String),
 }
 
+impl fmt::Display for Part {
+    /// Nothing for a line, `branch 2`, or the function's name.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Line => Ok(()),
+            Self::Branch(index) => write!(f, "branch {index}"),
+            Self::Function(name) => f.write_str(name),
+        }
+    }
+}
+
 /// How far one run's coverage can be trusted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Quality {

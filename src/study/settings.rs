@@ -164,8 +164,8 @@ impl Default for Settings {
         Self {
             study: Study::Prioritization,
             seed: DEFAULT_SEED,
-            techniques: Technique::ALL.to_vec(),
-            formulas: Formula::ALL.to_vec(),
+            techniques: Technique::PAPERS.to_vec(),
+            formulas: Formula::PAPERS.to_vec(),
             suites: 50,
             ordered_suites: 50,
             repetitions: 20,

@@ -29,7 +29,7 @@ pub fn random_subject(name: &str, stream: &mut Stream) -> StudySubject {
 }
 
 pub fn random_settings(stream: &mut Stream) -> Settings {
-    let (mut techniques, mut formulas) = (Technique::ALL.to_vec(), Formula::ALL.to_vec());
+    let (mut techniques, mut formulas) = (Technique::PAPERS.to_vec(), Formula::PAPERS.to_vec());
     stream.shuffle(&mut techniques);
     stream.shuffle(&mut formulas);
     Settings {

@@ -117,3 +117,13 @@ fn the_report_loads_quietly_and_no_text_of_a_figure_overlaps_or_is_cut() {
     browser.assert_fits_a_phone();
     browser.assert_quiet();
 }
+
+#[test]
+fn the_source_view_shows_branches_under_an_expression_with_infinite_scores() {
+    let lab = Lab::new();
+    lab.ok("localize WORDSCORE --version v6 --level branch --formula ef/nf-np --html view.html");
+    let Some(mut browser) = Chromium::open(&lab.path("view.html")) else { return };
+    assert_eq!(browser.eval("document.querySelector('#formula').value"), "ef/nf-np");
+    assert_has(&browser.text("#detail"), &["(branch ", "/0-", "= ∞"]);
+    assert_eq!(browser.eval("document.querySelector('.row.chosen').dataset.shade"), "7");
+}

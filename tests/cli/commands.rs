@@ -98,3 +98,24 @@ fn a_closed_pipe_is_no_error() {
     let outcome = Outcome::of(lab.command("-q spectra WORDSCORE").stdout(Stdio::from(writer)));
     assert_eq!((outcome.code, outcome.stderr.as_str()), (Some(0), ""));
 }
+
+#[test]
+fn an_expression_ranks_like_the_formula_that_it_spells_at_every_level() {
+    let lab = Lab::new();
+    for level in ["statement", "branch", "function"] {
+        let localize = format!("localize WORDSCORE --version v6 --level {level}");
+        let places = |formula: &str| -> Vec<_> {
+            let rows = lab.csv(&format!("{localize} --formula {formula}"));
+            rows.into_iter().map(|row| [&row[..3], &row[4..]].concat()).collect()
+        };
+        let ochiai = places("ochiai");
+        assert_eq!(places("ef/sqrt(F*(ef+ep))"), ochiai);
+        let covered = lab.csv(&format!("spectra WORDSCORE --version v6 --level {level}"));
+        let runs = ochiai.iter().flat_map(|row| &row[3..5]).map(|it| it.parse::<usize>().unwrap());
+        assert_eq!(runs.sum::<usize>(), covered.len(), "{level}");
+        let fault = &ochiai.iter().find(|row| row[5] == "yes").unwrap()[0];
+        let exam = fault.parse::<f64>().unwrap() / ochiai.len() as f64;
+        let caption = format!("rank {fault} of {} (EXAM {exam:.3})", ochiai.len());
+        assert!(lab.ok(&localize).stdout.contains(&caption), "{caption}");
+    }
+}

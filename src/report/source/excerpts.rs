@@ -11,8 +11,10 @@ impl SourceView<'_> {
     /// The `top` lines of `ranking` with `context` lines on each side, the best first. Passages
     /// that touch are joined. Each ends with a newline.
     pub fn excerpts(&self, ranking: &Ranking, top: usize, context: u32) -> Vec<String> {
+        // Backwards, so that a line with several branches keeps the place of its best.
+        let places = ranking.lines.iter().enumerate().rev();
         let places: HashMap<&Location, usize> =
-            ranking.lines.iter().map(|line| self.location(line.column)).zip(0..).collect();
+            places.map(|(place, line)| (self.location(line.column), place)).collect();
         let best = ranking.lines.iter().take(top).map(|line| self.location(line.column));
         let shown: BTreeSet<Location> = (best.filter(|best| self.text(best).is_some()))
             .flat_map(|Location { file, line }| {
@@ -32,7 +34,7 @@ impl SourceView<'_> {
                 let line = &ranking.lines[place];
                 standing = format!("{:>6} {:.3}", line.rank, line.score);
                 pointer = if place < top { '>' } else { ' ' };
-                if self.runs.faulty_lines.contains(&line.column) {
+                if self.runs.faulty_lines.iter().any(|&it| self.location(it) == location) {
                     remark = "  <- known fault";
                 }
             }

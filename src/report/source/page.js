@@ -5,9 +5,9 @@ const SHADES = 7, BLOCK_ROWS = 100, ROW_HEIGHT = 20, RANKING_STEP = 100, FIRST_T
 const MARGINS = 27;
 const byId = id => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
-const lines = data.lines.map(([file, number, column]) => ({ file: data.files[file], number, column }));
+const lines = data.lines.map(([file, number, column, part]) => ({ file: data.files[file], number, column, part }));
 const faulty = data.faulty.map(place => lines[place]);
-let formula, order, chosen;
+let formula, order, chosen, lowest, highest;
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -16,11 +16,13 @@ function element(tag, properties, ...children) {
 }
 
 const rankOf = line => formula.ranks[line.column];
-const scoreOf = line => formula.scores[line.column];
+const scoreOf = line => Number(formula.scores[line.column].replace("inf", "Infinity"));
+const shown = score => score.toFixed(3).replace("Infinity", "∞");
 const textOf = line => line.file.text[line.number - 1] ?? "(the source has no such line)";
-const nameOf = line => `${line.file.name}:${line.number}`;
-// Relative to the top line, since some formulas stay far below 1.
-const shadeOf = line => scoreOf(line) && Math.ceil(scoreOf(line) / scoreOf(order[0]) * SHADES);
+const nameOf = line => `${line.file.name}:${line.number}${line.part && ` (${line.part})`}`;
+// Relative to the finite scores, since some formulas stay far below 1 and others have no bounds.
+const shadeOf = line =>
+  scoreOf(line) <= lowest ? 0 : Math.min(SHADES, Math.ceil((scoreOf(line) - lowest) / (highest - lowest) * SHADES));
 
 function sourceRow(number, text) {
   const row = element("div", { className: "row" }, element("span", {}, text));
@@ -35,7 +37,6 @@ function drawSource() {
     const exists = line.number >= 1 && line.number <= text.length;
     if (!exists) rows.push(sourceRow(line.number, textOf(line)));
     line.row = exists ? rows[line.number - 1] : rows.at(-1);
-    line.row.onclick = () => choose(line);
   }
   for (const line of faulty) line.row.classList.add("faulty");
   for (const file of data.files) {
@@ -54,7 +55,7 @@ function extendRanking() {
   const body = byId("ranked");
   for (const line of order.slice(body.rows.length, body.rows.length + RANKING_STEP)) {
     const link = element("button", { className: "link" }, nameOf(line));
-    const cells = [rankOf(line), scoreOf(line).toFixed(3), link, textOf(line).trim()];
+    const cells = [rankOf(line), shown(scoreOf(line)), link, textOf(line).trim()];
     line.entry = element("tr", { onclick: () => visit(line) }, ...cells.map(cell => element("td", {}, cell)));
     line.entry.cells[1].dataset.shade = shadeOf(line);
     line.entry.classList.toggle("faulty", faulty.includes(line));
@@ -78,7 +79,8 @@ function testList(title, tests) {
 function drawDetail() {
   const column = data.columns[chosen.column];
   const counts = { ef: column.failed, ep: column.passed, F: byId("failed").textContent, P: byId("passed").textContent };
-  const filled = formula.expression.replace(/ef|ep|F|P/g, name => counts[name]);
+  const values = { ...counts, f: counts.F, p: counts.P, nf: counts.F - counts.ef, np: counts.P - counts.ep };
+  const filled = formula.expression.replace(/\b([en]?[fp])\b/gi, name => values[name.toLowerCase()]);
   const ran = data.tests.filter((_, place) => parseInt(column.tests[place >> 2] ?? "0", 16) >> (place & 3) & 1);
   const tied = lines.filter(line => rankOf(line) === rankOf(chosen)).length - 1;
   const remarks = [
@@ -90,7 +92,7 @@ function drawDetail() {
     element("h2", {}, `${nameOf(chosen)}, rank ${rankOf(chosen)} of ${lines.length}${tied ? `, tied with ${tied} more` : ""}`),
     element("p", {}, element("code", {}, textOf(chosen).trim())),
     element("p", {}, `Run by ef = ${counts.ef} of ${counts.F} failed tests, and ep = ${counts.ep} of ${counts.P} passed.`),
-    element("p", { id: "working" }, `${formula.expression}\n= ${filled}\n= ${scoreOf(chosen).toFixed(3)}`),
+    element("p", { id: "working" }, `${formula.expression}\n= ${filled}\n= ${shown(scoreOf(chosen))}`),
     element("p", {}, remarks.join(" ")),
     testList("Failed tests that ran it", ran.filter(([, failed]) => failed)),
     testList("Passed tests that ran it", ran.filter(([, failed]) => !failed)),
@@ -116,12 +118,17 @@ function visit(line) {
 function applyFormula() {
   formula = data.formulas[byId("formula").selectedIndex];
   order = [...lines].sort((a, b) => rankOf(a) - rankOf(b));
-  for (const line of lines) {
+  const finite = order.map(scoreOf).filter(Number.isFinite);
+  [lowest, highest] = [Math.min(0, finite.at(-1) ?? 0), finite[0] ?? 0];
+  // Backwards, so that a row with several branches shows its best.
+  for (const line of [...order].reverse()) {
     const { failed, passed } = data.columns[line.column];
+    line.row.onclick = () => choose(line);
     line.row.dataset.shade = shadeOf(line);
-    line.row.firstChild.dataset.score = failed + passed ? scoreOf(line).toFixed(3) : "unrun";
+    line.row.firstChild.dataset.score = failed + passed ? shown(scoreOf(line)) : "unrun";
   }
-  byId("highest").textContent = order.length ? scoreOf(order[0]).toFixed(3) : "";
+  byId("lowest").textContent = lowest && shown(lowest);
+  byId("highest").textContent = shown(highest);
   byId("fault")?.replaceChildren(`◆ rank ${formula.fault_rank} of ${lines.length}`);
   byId("ranked").replaceChildren();
   extendRanking();

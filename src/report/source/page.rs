@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::{SourceView, printable};
 use crate::error::Result;
-use crate::localize::{Formula, Ranking, Ties, rank};
+use crate::localize::{Formula, Ranking, Scorer, Ties, rank};
 use crate::report::table::{harmless, write_atomically};
 use crate::spectra::{Quality, TestId, Verdict};
 
@@ -19,7 +19,8 @@ use crate::spectra::{Quality, TestId, Verdict};
 struct Page<'a> {
     subject: &'a str,
     version: &'a str,
-    formula: Formula,
+    formulas: &'a [Scorer],
+    chosen: usize,
     ties: Ties,
     ranking: &'a Ranking,
     /// [`Data`] as JSON that is safe inside a script element.
@@ -30,8 +31,8 @@ struct Page<'a> {
 struct Data {
     formulas: Vec<FormulaData>,
     files: Vec<File>,
-    /// The executable lines: each one's file, number and column.
-    lines: Vec<(usize, u32, usize)>,
+    /// The executable lines: each one's file, number and column, and which part of it is meant.
+    lines: Vec<(usize, u32, usize, String)>,
     /// Places in `lines`.
     faulty: Vec<usize>,
     /// Those that count: each one's number, whether it failed, and its line of the plan.
@@ -41,12 +42,13 @@ struct Data {
 
 #[derive(Serialize)]
 struct FormulaData {
-    name: Formula,
-    expression: &'static str,
+    name: String,
+    expression: String,
     fault_rank: Option<f64>,
     /// For each column.
     ranks: Vec<f64>,
-    scores: Vec<f64>,
+    /// As text, since JSON has no infinities.
+    scores: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -66,15 +68,21 @@ struct Column {
 
 impl SourceView<'_> {
     /// Writes a page that needs no other file. It has every formula, and opens with `formula`.
-    pub fn save_html(&self, path: &Path, formula: Formula, ties: Ties) -> Result<()> {
-        let rankings = Formula::ALL.map(|formula| rank(self.runs, self.tests, formula, ties));
-        let data = serde_json::to_string(&self.data(&rankings)).expect("plain data makes JSON");
+    pub fn save_html(&self, path: &Path, formula: &Scorer, ties: Ties) -> Result<()> {
+        let mut formulas = Vec::from(Formula::ALL.map(Scorer::from));
+        let chosen = formulas.iter().position(|it| it == formula).unwrap_or(formulas.len());
+        formulas.extend((chosen == formulas.len()).then(|| formula.clone()));
+        let rankings: Vec<Ranking> =
+            formulas.iter().map(|formula| rank(self.runs, self.tests, formula, ties)).collect();
+        let data = self.data(&formulas, &rankings);
+        let data = serde_json::to_string(&data).expect("plain data makes JSON");
         let page = Page {
             subject: &self.subject.name,
             version: &self.runs.name,
-            formula,
+            formulas: &formulas,
+            chosen,
             ties,
-            ranking: &rankings[formula as usize],
+            ranking: &rankings[chosen],
             // Only a `<` can end the element, and JSON has it only in strings.
             data: data.replace('<', "\\u003c"),
         };
@@ -82,7 +90,7 @@ impl SourceView<'_> {
         write_atomically(path, |file| file.write_all(html.as_bytes()))
     }
 
-    fn data(&self, rankings: &[Ranking]) -> Data {
+    fn data(&self, formulas: &[Scorer], rankings: &[Ranking]) -> Data {
         let spectra = &self.runs.statements;
         let counted = |test: &&TestId| spectra.quality[test.index()] != Quality::Missing;
         let tests: Vec<usize> = self.tests.iter().filter(counted).map(|it| it.index()).collect();
@@ -95,21 +103,23 @@ impl SourceView<'_> {
         };
 
         let names = self.file_names();
-        let mut lines = vec![(0, 0, 0); by_line.rows()];
+        let mut lines = vec![(0, 0, 0, String::new()); by_line.rows()];
         for (column, group) in alike.iter().enumerate() {
             for &line in group {
                 let location = self.location(line);
                 let file = names.partition_point(|name| *name < location.file.as_str());
-                lines[line] = (file, location.line, column);
+                let part = harmless(&spectra.elements[line].part.to_string());
+                lines[line] = (file, location.line, column, part);
             }
         }
-        let formulas = Formula::ALL.into_iter().zip(rankings).map(|(name, ranking)| {
+        let formulas = formulas.iter().zip(rankings).map(|(formula, ranking)| {
             let ranked = in_line_order(ranking);
             let firsts = alike.iter().map(|group| ranked[group[0]]);
             let (ranks, scores) =
-                firsts.map(|line| (line.rank.value(), (line.score * 1e6).round() / 1e6)).unzip();
+                firsts.map(|line| (line.rank.value(), format!("{:.6}", line.score))).unzip();
             let fault_rank = ranking.fault_rank.map(|rank| rank.value());
-            FormulaData { name, expression: name.expression(), fault_rank, ranks, scores }
+            let [name, expression] = [formula.name(), formula.expression()].map(harmless);
+            FormulaData { name, expression, fault_rank, ranks, scores }
         });
         let counts = in_line_order(&rankings[0]);
         let columns = alike.iter().map(|group| Column {

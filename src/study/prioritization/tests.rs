@@ -340,8 +340,10 @@ fn results_depend_neither_on_other_subjects_nor_on_other_techniques() {
         Settings { suites: 3, repetitions: 2, detection_threshold: 1.0, ..Settings::default() };
     let together = study(&subjects, &settings).subjects.remove(1);
     assert_eq!(study(&subjects[1..], &settings).subjects[0], together);
-    let last_only =
-        study(&subjects[1..], &Settings { techniques: Technique::ALL[15..].to_vec(), ..settings });
+    let last_only = study(
+        &subjects[1..],
+        &Settings { techniques: Technique::PAPERS[15..].to_vec(), ..settings },
+    );
     let tallies = |subject: &SubjectResults| {
         Vec::from_iter(
             subject.versions.iter().filter_map(|version| version.tallies.last().cloned()),

@@ -56,8 +56,8 @@ impl Order {
 /// Calls a function with the fastest [`Whole`] type that is exact for so many failures and tests.
 /// Floats multiply faster than integers, and are exact while the mantissa holds the result.
 macro_rules! exactly {
-    ($failures:expr, $tests:expr, $function:ident $arguments:tt) => {
-        match Formula::largest_number($failures, $tests) {
+    ($sweep:expr, $failures:expr, $tests:expr, $function:ident $arguments:tt) => {
+        match $sweep.largest_number($failures, $tests) {
             largest if largest <= 1 << f32::MANTISSA_DIGITS => $function::<f32> $arguments,
             largest if largest <= 1 << f64::MANTISSA_DIGITS => $function::<f64> $arguments,
             _ => $function::<i128> $arguments,
@@ -103,9 +103,10 @@ impl<'a> Sweep<'a> {
             }
         }
 
-        // If every failure runs a faulty line, the lines that no failure runs always rank lower.
+        // If every failure runs a faulty line, most formulas rank lower the lines that none runs.
         let runs_fault = |&member: &usize| faulty_lines.iter().any(|&line| rows.get(member, line));
-        let all_matter = !failing.iter().all(runs_fault);
+        let all_matter = !failing.iter().all(runs_fault)
+            || !settings.formulas.iter().all(|formula| formula.puts_failures_first());
         let failures = rows.column_counts(&failing);
         let rivals: Vec<usize> =
             (0..rows.columns()).filter(|&line| all_matter || failures[line] > 0).collect();
@@ -140,6 +141,10 @@ impl<'a> Sweep<'a> {
         })
     }
 
+    fn largest_number(&self, failures: usize, tests: usize) -> u128 {
+        self.formulas.iter().map(|it| it.largest_number(failures, tests)).fold(0, u128::max)
+    }
+
     /// The same sweep with no stop at a failure.
     pub fn tenths_only(self) -> Self {
         Self { stops_at_failures: false, ..self }
@@ -148,7 +153,7 @@ impl<'a> Sweep<'a> {
     /// Hands `each` the fault's doubled ranks under every ordering, as `[stop][formula]`. The stops
     /// are the [`TENTHS`] and then the failures. A prefix without a failure has 0.
     pub fn run(&self, orders: &[Order], each: &mut dyn FnMut(&[u32])) {
-        exactly!(self.failing.len(), self.runs[0].len(), run_in(self, orders, each));
+        exactly!(self, self.failing.len(), self.runs[0].len(), run_in(self, orders, each));
     }
 
     /// The fault's doubled ranks under some of the members, for each formula. `None` if none of
@@ -156,8 +161,9 @@ impl<'a> Sweep<'a> {
     pub fn ranks(&self, members: &[u32]) -> Option<Vec<u32>> {
         let fails = |member: &u32| self.failing.binary_search(&(*member as usize)).is_ok();
         let failing: Vec<u32> = members.iter().copied().filter(fails).collect();
-        (!failing.is_empty())
-            .then(|| exactly!(failing.len(), members.len(), ranks_in(self, members, &failing)))
+        (!failing.is_empty()).then(|| {
+            exactly!(self, failing.len(), members.len(), ranks_in(self, members, &failing))
+        })
     }
 }
 
@@ -227,7 +233,7 @@ fn add_runs<N: Whole>(counts: &mut [Aligned<N, LANES>], sweep: &Sweep<'_>, membe
             }
             for (counts, sums) in counts.iter_mut().zip(sums.as_chunks::<LANES>().0) {
                 for (count, &sum) in counts.0.iter_mut().zip(sums) {
-                    *count = *count + N::from(sum);
+                    *count = *count + N::from(sum.into());
                 }
             }
         }
