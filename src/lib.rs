@@ -14,7 +14,7 @@
 //! | [`probe`] | Work that runs mutants: seeding faults |
 //! | [`collect`], [`catalog`] | Which runs are needed, and their verdicts; finding subjects |
 //! | [`run`] | The two engines, private folders, limits |
-//! | [`build`], [`sir`] | The toolchain and the C runtime; SIR's layouts |
+//! | [`build`], [`sir`], [`exchange`] | The toolchain and the C runtime; SIR's layouts; other tools' spectra |
 //! | [`subject`], [`store`], [`suites`], [`prioritize`], [`localize`], [`mutate`], `mcdc` | Each on its own |
 //! | [`gcov`], [`csource`], [`stats`] | Coverage files; C tokens and faulty lines; statistics |
 //! | [`spectra`], [`random`], [`error`] | The core types |
@@ -26,7 +26,9 @@ pub mod catalog;
 pub mod collect;
 pub mod csource;
 pub mod error;
+pub mod exchange;
 pub mod gcov;
+mod lines;
 pub mod localize;
 mod mcdc;
 pub mod mutate;

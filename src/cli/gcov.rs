@@ -1,10 +1,8 @@
 //! `faultlab gcov`.
 
-use std::fs;
 use std::path::PathBuf;
 
 use faultlab::Result;
-use faultlab::error::IoContext;
 use faultlab::gcov::Report;
 use faultlab::report::Table;
 
@@ -12,7 +10,7 @@ use super::context::Context;
 
 #[derive(clap::Args)]
 pub struct Gcov {
-    /// Text that gcov wrote
+    /// Text or JSON that gcov wrote, which may be compressed with gzip
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 }
@@ -21,7 +19,7 @@ impl Gcov {
     pub fn run(self, context: &Context) -> Result<()> {
         let mut report = Report::default();
         for path in &self.files {
-            report.add(path, &fs::read(path).cannot("read", path)?)?;
+            report.read(path)?;
         }
         report.warnings().iter().for_each(|warning| context.console.warn(warning));
         let rows =

@@ -42,6 +42,20 @@ impl<T> Listing<T> {
         self.functions.append(&mut other.functions);
     }
 
+    /// The elements of a settled listing in order: each one's line and part, and its evidence.
+    pub fn elements(&self, level: Level) -> Vec<((u32, Part), &T)> {
+        match level {
+            Level::Statement => self.lines.iter().map(|it| ((it.0, Part::Line), &it.1)).collect(),
+            Level::Branch => (self.branches.chunk_by(|a, b| a.0.line == b.0.line))
+                .flat_map(|branches| (0..).zip(branches))
+                .map(|(ordinal, (key, evidence))| ((key.line, Part::Branch(ordinal)), evidence))
+                .collect(),
+            Level::Function => (self.functions.iter())
+                .map(|((line, name), evidence)| ((*line, Part::Function(name.clone())), evidence))
+                .collect(),
+        }
+    }
+
     /// Sorts the entries. Of two with equal keys, `merge` adds the second to the first.
     pub fn settle(&mut self, merge: impl Fn(&mut T, &mut T)) {
         settle(&mut self.lines, &merge);
@@ -64,25 +78,14 @@ fn settle<K: Ord, T>(entries: &mut Vec<(K, T)>, merge: impl Fn(&mut T, &mut T)) 
 
 /// The elements of settled listings in order, each with its evidence.
 pub(super) fn elements<T>(listings: &Listings<T>) -> PerLevel<Vec<(Element, &T)>> {
-    let mut elements = PerLevel::<Vec<_>>::default();
-    for (file, listing) in listings {
-        let mut push = |level, line, part, evidence| {
-            let location = Location { file: file.clone(), line };
-            elements[level].push((Element { location, part }, evidence));
-        };
-        for (line, evidence) in &listing.lines {
-            push(Level::Statement, *line, Part::Line, evidence);
-        }
-        for branches in listing.branches.chunk_by(|a, b| a.0.line == b.0.line) {
-            for (ordinal, (key, evidence)) in (0..).zip(branches) {
-                push(Level::Branch, key.line, Part::Branch(ordinal), evidence);
-            }
-        }
-        for ((line, name), evidence) in &listing.functions {
-            push(Level::Function, *line, Part::Function(name.clone()), evidence);
-        }
-    }
-    elements
+    PerLevel::from_fn(|level| {
+        let all = listings.iter().flat_map(|(file, listing)| {
+            listing.elements(level).into_iter().map(|((line, part), evidence)| {
+                (Element { location: Location { file: file.clone(), line }, part }, evidence)
+            })
+        });
+        all.collect()
+    })
 }
 
 /// A source's name without `.`, `folder/..` and doubled slashes, as gcov shows it.

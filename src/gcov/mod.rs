@@ -1,6 +1,6 @@
 //! GCC's coverage data: gcov's text, and the `.gcno` and `.gcda` files behind it.
 //!
-//! A [`Report`] reads the text. A [`Model`] gives the same elements and the same coverage from
+//! A [`Report`] reads the text or the JSON. A [`Model`] gives the same elements and the same coverage from
 //! [`Notes`] and [`Counts`], without running gcov. For a run that a signal cut short, a
 //! `CodeMap` tells where in the flow graphs it stopped, and the model repairs the flow.
 
@@ -9,6 +9,7 @@ mod code_map;
 mod counts;
 mod fences;
 mod flow;
+mod json;
 mod layout;
 mod listing;
 mod model;
@@ -18,6 +19,7 @@ mod repair;
 mod report;
 mod row;
 mod solver;
+mod sources;
 mod stop;
 #[cfg(test)]
 mod tests;
@@ -30,3 +32,4 @@ pub use model::Model;
 pub use notes::Notes;
 pub use report::Report;
 pub use solver::{Flow, Solver};
+pub(crate) use sources::Sources;

@@ -40,7 +40,7 @@ pub(super) enum Row<'a> {
     /// The text of a row numbered 0, such as `Source:a.c`.
     Header(&'a [u8]),
     /// A line of the source, with a count if it is executable.
-    Line { number: u32, count: Option<Count> },
+    Line { number: u32, count: Option<Count>, text: &'a [u8] },
     /// How often a branch was taken.
     Branch(Count),
     /// The function that starts on the next line.
@@ -99,7 +99,8 @@ pub(super) fn section_name(input: &[u8]) -> Option<&[u8]> {
 fn numbered(input: &[u8]) -> Parsed<'_, Row<'_>> {
     let (input, count) = preceded(padding, line_count).parse(input)?;
     let (input, number) = delimited((padding, tag(":"), padding), u32, padding).parse(input)?;
-    let line = |text| if number == 0 { Row::Header(text) } else { Row::Line { number, count } };
+    let line =
+        |text| if number == 0 { Row::Header(text) } else { Row::Line { number, count, text } };
     alt((preceded(tag(":"), rest).map(line), value(Row::Aside, tag("-block")))).parse(input)
 }
 

@@ -1,5 +1,6 @@
 //! Reads one file or stream of gcov's text into listings.
 
+use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -7,7 +8,9 @@ use super::listing::{
     BranchKey, Listing, Listings, MAX_FUNCTION_NAME, MAX_SOURCE_NAME, source_name,
 };
 use super::row::{Count, Form, Row, row, section_name};
-use crate::{Error, Result};
+use super::sources::{Reading, Sources};
+use crate::Result;
+use crate::lines::Lines;
 
 const REMAKE: &str = "make the file again with `LC_ALL=C gcov -b -c`";
 
@@ -32,36 +35,38 @@ pub(super) struct Text {
     pub listings: Listings<i64>,
     /// Each kind of doubt, with the row that first raised it.
     pub doubts: Vec<(Doubt, usize)>,
+    /// The first row that gives a branch as a percentage.
+    pub share: Option<usize>,
 }
 
 impl Text {
-    /// Reads `bytes`, which came from `path`.
-    pub fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
-        let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
-        if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
-            return Err(Error::at_line(path, 1, "the text is in UTF-16", "save it as UTF-8"));
+    /// Reads `input`, which comes from `path`. The source text in it is added to `sources`, or
+    /// checked against them.
+    pub fn parse(path: &Path, input: impl Read, sources: Option<&mut Sources>) -> Result<Self> {
+        let mut lines = Lines::new(path, input);
+        let mut reader = Reader { sources: sources.map(|it| (it, path)), ..Reader::default() };
+        let mut is_ended = true;
+        while let Some(line) = lines.next()? {
+            is_ended = line.is_ended;
+            if is_ended {
+                reader.read(line.text).map_err(|problem| line.error(problem, REMAKE))?;
+            }
         }
-        let mut reader = Reader::default();
-        let mut start = 0;
-        let read = memchr::memchr_iter(b'\n', bytes).try_for_each(|end| {
-            let row = &bytes[start..end];
-            start = end + 1;
-            reader.read(row.trim_ascii_end())
-        });
-        match read.and_then(|()| reader.finish(&bytes[start..])) {
-            Ok(()) => Ok(reader.text),
-            Err(problem) => Err(Error::at_line(path, reader.row.max(1), problem, REMAKE)),
-        }
+        reader.finish(is_ended).map_err(|problem| lines.error(problem, REMAKE))?;
+        Ok(reader.text)
     }
 }
 
-type Problem = &'static str;
+type Problem = String;
 
-const NOT_GCOV: Problem = "this is not gcov's text, which starts with a `-: 0:Source:` row";
+const NOT_GCOV: &str = "this is not gcov's text, which starts with a `-: 0:Source:` row";
 
 #[derive(Default)]
 struct Reader<'a> {
     text: Text,
+    /// With the path of the text.
+    sources: Option<(&'a mut Sources, &'a Path)>,
+    reading: Option<Reading>,
     /// The number of the row being read.
     row: usize,
     /// The current source's name, and the row that gave it.
@@ -72,21 +77,21 @@ struct Reader<'a> {
     /// How many branches have followed that line.
     branches: u32,
     /// A function that waits for its first line.
-    function: Option<(&'a [u8], i64)>,
+    function: Option<(String, i64)>,
     section: Option<Arc<str>>,
     after_rule: bool,
     any_line: bool,
 }
 
-impl<'a> Reader<'a> {
-    fn read(&mut self, input: &'a [u8]) -> Result<(), Problem> {
+impl Reader<'_> {
+    fn read(&mut self, input: &[u8]) -> Result<(), Problem> {
         self.row += 1;
         if self.after_rule && !input.is_empty() {
             self.after_rule = false;
             self.section = section_name(input).map(|name| String::from_utf8_lossy(name).into());
             match &self.section {
                 Some(name) if name.len() > MAX_FUNCTION_NAME => {
-                    return Err("the function's name is longer than 64 KiB");
+                    return Err("the function's name is longer than 64 KiB".into());
                 }
                 Some(_) => return Ok(()),
                 None => {}
@@ -95,13 +100,20 @@ impl<'a> Reader<'a> {
         match row(input) {
             Some(Row::Aside) => {}
             Some(Row::Header(header)) => self.header(header)?,
-            _ if self.source.is_none() => return Err(NOT_GCOV),
-            Some(Row::Line { number, count }) => self.line(number, count),
+            _ if self.source.is_none() => return Err(NOT_GCOV.into()),
+            Some(Row::Line { number, count, text }) => {
+                self.line(number, count);
+                if let Some(reading) = &mut self.reading {
+                    reading.line(number, text)?;
+                }
+            }
             Some(Row::Branch(taken)) => self.branch(taken)?,
-            Some(Row::Function { name, calls }) => self.function = Some((name, self.value(calls))),
+            Some(Row::Function { name, calls }) => {
+                self.function = Some((String::from_utf8_lossy(name).into(), self.value(calls)));
+            }
             Some(Row::Rule) => self.after_rule = true,
             None if is_translated(input) => self.doubt(Doubt::Unreadable, self.row),
-            None => return Err("this row is not one that gcov writes"),
+            None => return Err("this row is not one that gcov writes".into()),
         }
         Ok(())
     }
@@ -109,10 +121,12 @@ impl<'a> Reader<'a> {
     fn header(&mut self, header: &[u8]) -> Result<(), Problem> {
         if let Some(name) = header.strip_prefix(b"Source:") {
             if name.is_empty() || name.len() > MAX_SOURCE_NAME {
-                return Err("the source's name is empty, or longer than a path can be");
+                return Err("the source's name is empty, or longer than a path can be".into());
             }
             self.close_source()?;
-            self.source = Some((source_name(name), self.row));
+            let name = source_name(name);
+            self.reading = self.sources.as_mut().map(|(sources, path)| sources.open(&name, path));
+            self.source = Some((name, self.row));
         } else if header == b"Source is newer than graph" {
             self.doubt(Doubt::Stale, self.row);
         }
@@ -126,7 +140,7 @@ impl<'a> Reader<'a> {
             self.listing.lines.push((number, value));
         }
         if let Some((name, calls)) = self.function.take() {
-            self.listing.functions.push(((number, String::from_utf8_lossy(name).into()), calls));
+            self.listing.functions.push(((number, name), calls));
         }
         self.line = Some((number, value.unwrap_or(0)));
         self.branches = 0;
@@ -137,6 +151,9 @@ impl<'a> Reader<'a> {
         let (line, line_count) = self.line.ok_or("a branch comes before any line of the source")?;
         if taken.form == Form::Percent && taken.value == 0 && line_count >= HIDDEN_BY_PERCENT {
             self.doubt(Doubt::RoundedShare, self.row);
+        }
+        if taken.form == Form::Percent {
+            self.text.share.get_or_insert(self.row);
         }
         let key = BranchKey { line, section: self.section.clone(), index: self.branches };
         let value = self.value(taken);
@@ -163,7 +180,10 @@ impl<'a> Reader<'a> {
 
     fn close_source(&mut self) -> Result<(), Problem> {
         if self.function.is_some() || (self.section.is_some() && !self.after_rule) {
-            return Err("the listing is cut short inside a function");
+            return Err("the listing is cut short inside a function".into());
+        }
+        if let (Some((sources, _)), Some(reading)) = (&mut self.sources, self.reading.take()) {
+            sources.close(reading)?;
         }
         self.section = None;
         if let Some((name, row)) = self.source.take() {
@@ -175,20 +195,17 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// `tail` is what follows the last line end.
-    fn finish(&mut self, tail: &[u8]) -> Result<(), Problem> {
-        if !tail.is_empty() {
-            self.row += 1;
-        }
-        match (&self.source, tail.is_empty()) {
-            (None, true) if self.row == 0 => Err("the file is empty"),
-            (None, _) => Err(NOT_GCOV),
-            (Some(_), false) => Err("the text is cut short: its last row has no line end"),
+    fn finish(&mut self, is_ended: bool) -> Result<(), Problem> {
+        let problem = match (&self.source, is_ended) {
+            (None, true) if self.row == 0 => "the file is empty",
+            (None, _) => NOT_GCOV,
+            (Some(_), false) => "the text is cut short: its last row has no line end",
             (Some(_), true) if !self.any_line => {
-                Err("no line is listed: the text is cut short, or gcov did not find the source")
+                "no line is listed: the text is cut short, or gcov did not find the source"
             }
-            (Some(_), true) => self.close_source(),
-        }
+            (Some(_), true) => return self.close_source(),
+        };
+        Err(problem.into())
     }
 }
 

@@ -57,6 +57,42 @@ impl BitMatrix {
         has_bit(self.row(row), column)
     }
 
+    /// Adds a row of zeros, to fill.
+    pub(crate) fn push_row(&mut self) -> &mut [u64] {
+        self.rows += 1;
+        self.words.resize(self.rows * self.words_per_row(), 0);
+        self.row_mut(self.rows - 1)
+    }
+
+    /// Adds columns of zeros, or drops columns of zeros, without a second copy of the matrix.
+    pub(crate) fn set_columns(&mut self, columns: usize) {
+        let (old, new) = (self.words_per_row(), columns.div_ceil(64));
+        self.columns = columns;
+        if new > old {
+            self.words.resize(self.rows * new, 0);
+            for row in (0..self.rows).rev() {
+                self.words.copy_within(row * old..(row + 1) * old, row * new);
+                self.row_mut(row)[old..].fill(0);
+            }
+        } else if new < old {
+            for row in 0..self.rows {
+                self.words.copy_within(row * old..row * old + new, row * new);
+            }
+            self.words.truncate(self.rows * new);
+            self.words.shrink_to_fit();
+        }
+    }
+
+    /// Moves each column `c` to `places[c]`.
+    pub(crate) fn move_columns(&mut self, places: &[usize]) {
+        let mut moved = vec![0; self.words_per_row()];
+        for row in 0..self.rows {
+            moved.fill(0);
+            ones(self.row(row)).for_each(|column| set_bit(&mut moved, places[column]));
+            self.row_mut(row).copy_from_slice(&moved);
+        }
+    }
+
     /// A matrix of the given rows, in the given order.
     pub fn select_rows(&self, rows: impl IntoIterator<Item = usize>) -> Self {
         let mut selected = Self::new(0, self.columns);

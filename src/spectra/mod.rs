@@ -7,6 +7,7 @@ mod decisions;
 pub(crate) mod expressions;
 mod independence;
 mod observation;
+mod summary;
 #[cfg(test)]
 pub(crate) mod synthetic;
 
@@ -18,6 +19,7 @@ pub use decisions::{Decision, Decisions, Evaluation, Event, SkippedDecision};
 pub(crate) use independence::Pair;
 pub use observation::{Ending, Observation};
 use serde::{Deserialize, Serialize};
+pub use summary::{Oddity, Summary};
 
 use crate::named::named_enum;
 
@@ -109,13 +111,21 @@ impl<T> std::ops::IndexMut<Level> for PerLevel<T> {
 pub struct Location {
     /// Relative to the version's source folder.
     pub file: String,
-    /// From 1.
+    /// From 1; or 0 in spectra made elsewhere, for an element that has only a name.
     pub line: u32,
+}
+
+impl Location {
+    /// The line, unless the element has only a name.
+    pub fn known_line(&self) -> Option<u32> {
+        Some(self.line).filter(|&line| line > 0)
+    }
 }
 
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.file, self.line)
+        f.write_str(&self.file)?;
+        self.known_line().map_or(Ok(()), |line| write!(f, ":{line}"))
     }
 }
 

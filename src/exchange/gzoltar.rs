@@ -1,0 +1,169 @@
+//! GZoltar: a folder with `matrix.txt`, `spectra.csv` and `tests.csv`.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+use nom::character::complete::{one_of, space0, space1};
+use nom::combinator::all_consuming;
+use nom::sequence::{delimited, preceded};
+use nom::{IResult, Parser};
+
+use super::names::{Named, unescape};
+use super::rows::Rows;
+use super::verdicts::{self, Names};
+use super::{Detail, Matrix, Outcomes, entries, find};
+use crate::error::{Error, Result};
+use crate::lines::{Line, Lines};
+use crate::spectra::{Verdict, has_bit, set_bit};
+use crate::subject::text::excerpt;
+
+pub(super) const MATRIX: &str = "matrix.txt";
+pub(super) const ELEMENTS: &str = "spectra.csv";
+pub(super) const TESTS: &str = "tests.csv";
+
+const SAME_RUN: &str = "take all three files, whole, from one run of GZoltar";
+
+/// Two of the three files are enough, so that the lack of the third is reported.
+pub(super) fn is_folder(entries: &[PathBuf]) -> bool {
+    [MATRIX, ELEMENTS, TESTS].iter().filter_map(|name| find(entries, &[name])).count() >= 2
+}
+
+pub(super) fn read(folder: &Path) -> Result<Matrix> {
+    let entries = entries(folder)?;
+    let file = |name| {
+        find(&entries, &[name])
+            .ok_or_else(|| Error::in_file(folder.join(name), "there is no such file", SAME_RUN))
+    };
+    let names = read_elements(file(ELEMENTS)?)?;
+    let tests = verdicts::read(file(TESTS)?, Names::Unquoted)?;
+    let mut lines = Lines::open(file(MATRIX)?)?;
+    let mut rows = Rows::new(folder, Detail::Bits);
+    rows.check_size(tests.len(), names.len())?;
+    while let Some(line) = lines.next()? {
+        if line.text.is_empty() {
+            continue;
+        }
+        let test = tests.get(rows.len()).ok_or_else(|| {
+            let problem = format!("there are more rows than the {} tests of {TESTS}", tests.len());
+            line.error(problem, SAME_RUN)
+        })?;
+        if read_row(line, names.len(), rows.push(names.len())?)? != test.verdict {
+            let (verdict, place) = (test.verdict.name(), test.line);
+            let problem = format!("the row's sign disagrees with `{verdict}` in {TESTS}:{place}");
+            return Err(line.error(problem, SAME_RUN));
+        }
+    }
+    if rows.len() < tests.len() {
+        let problem =
+            format!("the matrix ends after {} of the {} tests of {TESTS}", rows.len(), tests.len());
+        return Err(lines.error(problem, SAME_RUN));
+    }
+    let (tests, verdicts) = tests.iter().map(|it| (unescape(&it.test), it.verdict)).unzip();
+    Ok(Matrix { tests, outcomes: Outcomes::only(verdicts), ..rows.finish(names) })
+}
+
+fn read_elements(path: &Path) -> Result<Vec<Named>> {
+    let (mut lines, mut names, mut has_header) = (Lines::open(path)?, Vec::new(), false);
+    while let Some(line) = lines.next()? {
+        let name = line.text.trim_ascii_start().to_str_lossy();
+        // A spreadsheet puts quotes around a name that has commas.
+        let name = name.strip_prefix('"').and_then(|it| it.strip_suffix('"')).unwrap_or(&name);
+        if !has_header && name.eq_ignore_ascii_case("name") {
+            has_header = true;
+            names.clear();
+        } else if !name.is_empty() {
+            names.push(Named::parse(name));
+        }
+    }
+    if names.is_empty() {
+        return Err(lines.error("no element is listed", SAME_RUN));
+    }
+    Ok(names)
+}
+
+/// Sets the row's bits, and gives its sign.
+fn read_row(line: Line<'_>, columns: usize, row: &mut [u64]) -> Result<Verdict> {
+    type Parsed<'a> = IResult<&'a [u8], char, ()>;
+    let (mut rest, mut found) = (line.text, 0);
+    while found + 4 <= columns
+        && let Some((chunk, after)) = rest.split_first_chunk()
+        && let Some(bits) = four_cells(*chunk)
+    {
+        row[found / 64] |= bits << (found % 64);
+        (rest, found) = (after, found + 4);
+    }
+    while let Parsed::Ok((after, cell)) = delimited(space0, one_of("01"), space1).parse(rest) {
+        if cell == '1' && found < columns {
+            set_bit(row, found);
+        }
+        (rest, found) = (after, found + 1);
+    }
+    let sign: Parsed<'_> = all_consuming(preceded(space0, one_of("+-"))).parse(rest);
+    let problem = match sign {
+        Ok((_, '+')) if found == columns => return Ok(Verdict::Pass),
+        Ok(_) if found == columns => return Ok(Verdict::Fail),
+        Ok(_) => format!("the row has {found} cells, and {ELEMENTS} lists {columns} elements"),
+        Err(_) if matches!(rest, b"0" | b"1") => "the row is cut short: it has no + or -".into(),
+        Err(_) => {
+            format!("cell {} is not 0 or 1, nor a last + or -: `{}`", found + 1, excerpt(rest))
+        }
+    };
+    Err(line.error(problem, SAME_RUN))
+}
+
+/// The bits of text such as `0 1 1 0 `, which is nearly all of a matrix.
+fn four_cells(text: [u8; 8]) -> Option<u64> {
+    const DIGITS: u64 = 0x0001_0001_0001_0001;
+    let bits = u64::from_le_bytes(text) ^ u64::from_le_bytes(*b"0 0 0 0 ");
+    // The product gathers bits 0, 16, 32 and 48 at bit 48.
+    (bits & !DIGITS == 0).then(|| bits.wrapping_mul(0x0001_0002_0004_0008) >> 48 & 15)
+}
+
+pub(super) fn write_matrix(
+    matrix: &Matrix,
+    verdicts: &[Verdict],
+    out: &mut impl Write,
+) -> io::Result<()> {
+    let bits = &matrix.spectra.matrix;
+    let mut cells = vec![*b"0 "; bits.columns()];
+    for (row, verdict) in verdicts.iter().enumerate() {
+        let row = bits.row(row);
+        for (column, cell) in cells.iter_mut().enumerate() {
+            cell[0] = b'0' + u8::from(has_bit(row, column));
+        }
+        out.write_all(cells.as_flattened())?;
+        out.write_all(if *verdict == Verdict::Pass { b"+\n" } else { b"-\n" })?;
+    }
+    Ok(())
+}
+
+pub(super) fn write_elements(matrix: &Matrix, out: &mut impl Write) -> io::Result<()> {
+    writeln!(out, "name")?;
+    for column in 0..matrix.spectra.elements.len() {
+        write!(out, "{}", matrix.gzoltar_name(column))?;
+        matrix.faults_at(column).try_for_each(|fault| write!(out, ":{fault}"))?;
+        writeln!(out)?;
+    }
+    Ok(())
+}
+
+pub(super) fn write_tests(
+    matrix: &Matrix,
+    verdicts: &[Verdict],
+    out: &mut impl Write,
+) -> io::Result<()> {
+    writeln!(out, "name,outcome,runtime,stacktrace")?;
+    for (row, verdict) in verdicts.iter().enumerate() {
+        let name = matrix.test_name(row, ",\"");
+        // A spreadsheet would run such a name as a formula.
+        let name = match name.split_at_checked(1) {
+            Some((first @ ("=" | "+" | "-" | "@"), rest)) => {
+                format!("%{:02X}{rest}", first.as_bytes()[0]).into()
+            }
+            _ => name,
+        };
+        writeln!(out, "{name},{},0,", verdict.name().to_uppercase())?;
+    }
+    Ok(())
+}
