@@ -1,4 +1,5 @@
-//! From what a user names to a [`Subject`]: SIR objects, manifests and the bundled subjects.
+//! From what a user names to a [`Subject`]: SIR objects, manifests and the bundled subjects; or
+//! to spectra made elsewhere.
 
 use std::collections::{HashSet, VecDeque};
 use std::fs::File;
@@ -7,6 +8,7 @@ use std::path::{Path, PathBuf};
 use rust_embed::Embed;
 
 use crate::error::IoContext;
+use crate::exchange::Foreign;
 use crate::spectra::Group;
 use crate::subject::archive::Archive;
 use crate::subject::volume::{Volume, is_hidden};
@@ -32,11 +34,33 @@ pub fn bundled() -> Vec<String> {
     names
 }
 
+/// The spectra made elsewhere at `path`, unless it is or holds a subject with sources.
+pub fn foreign(path: &Path) -> Result<Option<Foreign>> {
+    let Some(foreign) = Foreign::recognise(path)? else { return Ok(None) };
+    let has_sources = if path.is_dir() {
+        !search(&Volume::Disk, path, has_sources)?.folders.is_empty()
+    } else {
+        is_manifest(path)
+    };
+    Ok(Some(foreign).filter(|_| !has_sources))
+}
+
+fn has_sources(folder: &Path) -> bool {
+    folder.join(manifest::FILE_NAME).exists() || sir::is_object(&Volume::Disk, folder)
+}
+
 /// Reads a SIR object (a folder or tarball), a folder with a `subject.toml` or that file itself,
 /// or the bundled subject of this name. A folder or archive that exists wins over a bundled name.
 /// An object in the UNIX layout gives a subject for each release, and anything else gives one.
 pub fn open(name_or_path: &Path, choices: &Choices) -> Result<Vec<Subject>> {
     let path = name_or_path;
+    if foreign(path)?.is_some() {
+        return Err(Error::in_file(
+            path,
+            "holds spectra made elsewhere, and this needs a program to run",
+            "give a SIR object or a folder with a subject.toml",
+        ));
+    }
     let own = |manifest: &Path| Ok(vec![manifest::read(&Volume::Disk, manifest, Group::Own)?]);
     if path.is_dir() {
         let manifest = path.join(manifest::FILE_NAME);
@@ -60,9 +84,7 @@ pub fn open(name_or_path: &Path, choices: &Choices) -> Result<Vec<Subject>> {
         // The file may be the bundled program, compiled.
         None => match bundled_name(path) {
             Ok(name) => Ok(vec![open_bundled(&name)?]),
-            Err(_) => {
-                Err(no_subject(path, "is neither a .tar or .tar.gz archive nor a subject.toml"))
-            }
+            Err(_) => Err(unknown_file(path)),
         },
     }
 }
@@ -76,9 +98,7 @@ pub fn discover(path: &Path) -> Result<Vec<PathBuf>> {
         }
         return Ok(vec![path.to_owned()]);
     }
-    let is_subject = |folder: &Path| {
-        folder.join(manifest::FILE_NAME).exists() || sir::is_object(&Volume::Disk, folder)
-    };
+    let is_subject = |folder: &Path| has_sources(folder) || matches!(foreign(folder), Ok(Some(_)));
     let Found { mut folders, files } = search(&Volume::Disk, path, is_subject)?;
     let mut tarballs = Vec::new();
     for file in files {
@@ -96,6 +116,16 @@ pub fn discover(path: &Path) -> Result<Vec<PathBuf>> {
         return Err(no_subject(path, "holds no SIR object and no subject.toml"));
     }
     Ok(folders)
+}
+
+fn unknown_file(path: &Path) -> Error {
+    let problem = if path.metadata().is_ok_and(|file| file.len() == 0) {
+        "the file is empty"
+    } else {
+        "is neither a .tar or .tar.gz archive nor a subject.toml, and does not start as a TCM or \
+         FAST file in UTF-8 does"
+    };
+    Error::at_line(path, 1, problem, what_to_give())
 }
 
 fn archive(path: &Path) -> Result<Option<Archive<'_>>> {
@@ -185,12 +215,15 @@ pub fn open_bundled(name: &str) -> Result<Subject> {
 }
 
 fn no_subject(path: &Path, problem: &str) -> Error {
-    let cure = format!(
-        "give a SIR object (a folder, .tar or .tar.gz), a folder with a subject.toml, or a \
-         bundled subject: {}",
+    Error::in_file(path, problem, what_to_give())
+}
+
+fn what_to_give() -> String {
+    format!(
+        "give a SIR object (a folder, .tar or .tar.gz), a folder with a subject.toml, spectra \
+         (TCM, GZoltar, FAST or per-test gcov), or a bundled subject: {}",
         bundled().join(", ")
-    );
-    Error::in_file(path, problem, cure)
+    )
 }
 
 #[cfg(test)]

@@ -8,7 +8,8 @@ use std::sync::{Mutex, PoisonError};
 use faultlab::Result;
 pub use faultlab::collect::ranges;
 use faultlab::error::IoContext;
-use faultlab::report::{Format, Table};
+use faultlab::report::{Cell, Format, Table};
+use faultlab::spectra::TestId;
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 /// Writes a line to standard error. Names and quotations in it cannot steer the terminal.
@@ -41,6 +42,19 @@ impl Console {
 
     pub fn print(&self, table: Table<'_>) -> Result<()> {
         ignore_closed_pipe(table.write(self.format, io::stdout().lock()))
+    }
+
+    /// Rows that are each about a test. If the tests have `names`, a last column shows them.
+    pub fn print_tests<'a, const N: usize>(
+        &self,
+        columns: [&'a str; N],
+        rows: impl Iterator<Item = (TestId, [Cell<'a>; N])> + 'a,
+        names: &'a [String],
+    ) -> Result<()> {
+        let columns = columns.into_iter().chain((!names.is_empty()).then_some("name")).collect();
+        let rows = rows
+            .map(|(test, cells)| cells.into_iter().chain(names.get(test.index()).map(Cell::from)));
+        self.print(Table::of_any_width(columns, rows))
     }
 
     /// Words that go with a table. They stay out of output that a program reads.

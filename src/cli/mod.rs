@@ -4,6 +4,7 @@ mod collect;
 mod console;
 mod context;
 mod doctor;
+mod export;
 mod gcov;
 mod localize;
 mod prioritize;
@@ -12,6 +13,7 @@ mod rerun;
 mod spectra;
 mod study;
 mod suites;
+mod summary;
 mod verdicts;
 
 use std::process::ExitCode;
@@ -25,7 +27,8 @@ const INTERRUPTED: u8 = 130;
 /// Experiments on how test prioritization and test adequacy affect fault localization in C programs.
 ///
 /// A SUBJECT is a SIR object (a folder or tarball), a folder with a subject.toml, or the name of a
-/// bundled subject. Each command makes the runs that it needs and the store lacks.
+/// bundled subject. Each command makes the runs that it needs and the store lacks. The analysis
+/// commands also take spectra made elsewhere: TCM, GZoltar, FAST, or a folder of per-test gcov reports.
 #[derive(Parser)]
 #[command(name = "faultlab", version, max_term_width = 100)]
 struct Cli {
@@ -57,6 +60,10 @@ enum Command {
     Study(study::Study),
     /// Write report.html, figures and tables from saved results
     Report(report::Report),
+    /// Describe a coverage matrix, and warn of nonsense in it
+    Summary(summary::Summary),
+    /// Write one version's spectra as TCM, GZoltar or FAST files
+    Export(export::Export),
     /// Read .gcov reports and merge their line counts
     Gcov(gcov::Gcov),
     /// Check that this machine can build and run subjects
@@ -76,6 +83,8 @@ impl Command {
             Self::Suites(command) => command.run(context),
             Self::Study(command) => command.run(context),
             Self::Report(command) => command.run(context),
+            Self::Summary(command) => command.run(context),
+            Self::Export(command) => command.run(context),
             Self::Gcov(command) => command.run(context),
             Self::Doctor => doctor::run(context),
         }

@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 
 use faultlab::Result;
-use faultlab::prioritize::{Technique, order_pool};
-use faultlab::report::Table;
+use faultlab::exchange::Outcomes;
+use faultlab::prioritize::{Technique, apfd, order_pool};
+use faultlab::spectra::{TestId, Verdict};
 use faultlab::study::DEFAULT_SEED;
 
+use super::console::Console;
 use super::context::Context;
 
 #[derive(clap::Args)]
@@ -19,14 +21,33 @@ pub struct Prioritize {
 
 impl Prioritize {
     pub fn run(self, context: &Context) -> Result<()> {
-        let subject = context.open_one(&self.subject, None)?;
-        let dataset = context.collect((&subject, Vec::new()))?.dataset(&subject)?;
-        let order =
-            order_pool(&dataset, self.technique, context.options.seed.unwrap_or(DEFAULT_SEED));
-        let rows = order
-            .iter()
-            .zip(1usize..)
-            .map(|(test, position)| [position.into(), test.number().into()]);
-        context.console.print(Table::new(["position", "test"], rows))
+        let (console, seed) = (&context.console, context.options.seed.unwrap_or(DEFAULT_SEED));
+        let Some(mut matrix) = context.foreign(&self.subject, None, self.technique.level())? else {
+            let subject = context.open_one(&self.subject, None)?;
+            let dataset = context.collect((&subject, Vec::new()))?.dataset(&subject)?;
+            return print(console, &order_pool(&dataset, self.technique, seed), &[]);
+        };
+        let order = order_pool(&matrix.take_dataset(), self.technique, seed);
+        print(console, &order, &matrix.tests)?;
+        let first_failure = |outcomes: &Outcomes| {
+            order.iter().position(|test| outcomes.verdicts[test.index()] == Verdict::Fail)
+        };
+        let places: Vec<usize> = matrix.outcomes.iter().filter_map(first_failure).collect();
+        if !places.is_empty() {
+            let mean = 1.0 + places.iter().sum::<usize>() as f64 / places.len() as f64;
+            console.caption(format_args!(
+                "APFD {:.4} over {} of {} versions; the first failure is at position {mean:.1}",
+                apfd(mean, order.len()),
+                places.len(),
+                matrix.outcomes.len()
+            ))?;
+        }
+        Ok(())
     }
+}
+
+fn print(console: &Console, order: &[TestId], names: &[String]) -> Result<()> {
+    let rows = (order.iter().zip(1usize..))
+        .map(|(&test, position)| (test, [position.into(), test.number().into()]));
+    console.print_tests(["position", "test"], rows, names)
 }

@@ -4,12 +4,12 @@ use std::collections::HashSet;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use faultlab::report::Table;
-use faultlab::spectra::TestId;
+use faultlab::exchange::Detail;
+use faultlab::spectra::{Dataset, Level, TestId};
 use faultlab::study::DEFAULT_SEED;
 use faultlab::subject::Subject;
 use faultlab::suites::{Adequacy, BranchMeaning, Criterion, Generator};
-use faultlab::{Error, Result};
+use faultlab::{Error, Result, catalog};
 
 use super::context::Context;
 
@@ -32,16 +32,36 @@ pub struct Suites {
 
 impl Suites {
     pub fn run(self, context: &Context) -> Result<()> {
+        let branch = self.branch.unwrap_or(BranchMeaning::Arcs);
+        // Random suites take their size from the branches, or from whatever coverage there is.
+        let level = match self.criterion {
+            Criterion::Statement => Some(Level::Statement),
+            Criterion::Branch => Some(Level::Branch),
+            Criterion::Random | Criterion::Mcdc => None,
+        };
+        if let Some(foreign) = catalog::foreign(&self.subject)? {
+            let read = |level| context.read(&foreign, None, level, Detail::Bits);
+            let mut matrix = match level {
+                None if foreign.has_levels() => {
+                    read(Some(Level::Branch)).or_else(|_| read(None))?
+                }
+                level => read(level)?,
+            };
+            matrix.level = level.unwrap_or(Level::Branch);
+            let dataset = matrix.take_dataset();
+            return self.generate(context, &dataset.name, &dataset, branch, &matrix.tests);
+        }
         let subject = context.open_one(&self.subject, None)?;
         if let Some(kind) = self.criterion.shipped_kind().filter(|_| !self.generate)
             && let Some(shipped) = subject.suites(kind)?
         {
-            return print(context, self.take_shipped(context, &subject, kind, shipped)?);
+            return print(context, self.take_shipped(context, &subject, kind, shipped)?, &[]);
         }
-        let generator = self.generator(context, &subject)?;
-        let suites = (1..=self.count.get()).map(|number| generator.suite(number));
-        // If one is empty, all are.
-        print(context, suites.take_while(|suite| !suite.is_empty()))
+        let mut dataset = context.collect((&subject, Vec::new()))?.dataset(&subject)?;
+        if self.criterion.needs_decisions(branch) {
+            dataset.decisions = Some(context.decisions(&subject)?);
+        }
+        self.generate(context, &subject.label(), &dataset, branch, &[])
     }
 
     /// The first of the `shipped` suites, each test once.
@@ -77,15 +97,17 @@ impl Suites {
         Ok(shipped)
     }
 
-    fn generator(&self, context: &Context, subject: &Subject) -> Result<Generator> {
-        let (label, criterion) = (subject.label(), self.criterion);
-        let branch = self.branch.unwrap_or(BranchMeaning::Arcs);
-        let mut dataset = context.collect((subject, Vec::new()))?.dataset(subject)?;
-        if criterion.needs_decisions(branch) {
-            dataset.decisions = Some(context.decisions(subject)?);
-        }
+    fn generate(
+        &self,
+        context: &Context,
+        label: &str,
+        dataset: &Dataset,
+        branch: BranchMeaning,
+        names: &[String],
+    ) -> Result<()> {
+        let criterion = self.criterion;
         let (pool, seed) = (&dataset.pool, context.options.seed.unwrap_or(DEFAULT_SEED));
-        let generator = Generator::new(&dataset, pool, criterion, branch, seed)?;
+        let generator = Generator::new(dataset, pool, criterion, branch, seed)?;
         let Adequacy { pool_reaches, total, .. } = generator.adequacy(&[]);
         let reach = match criterion {
             Criterion::Random => String::new(),
@@ -100,13 +122,19 @@ impl Suites {
                 "{label}: the pool reaches nothing, so the suites are empty and have no rows"
             ));
         }
-        Ok(generator)
+        let suites = (1..=self.count.get()).map(|number| generator.suite(number));
+        // If one is empty, all are.
+        print(context, suites.take_while(|suite| !suite.is_empty()), names)
     }
 }
 
-fn print(context: &Context, suites: impl IntoIterator<Item = Vec<TestId>>) -> Result<()> {
+fn print(
+    context: &Context,
+    suites: impl IntoIterator<Item = Vec<TestId>>,
+    names: &[String],
+) -> Result<()> {
     let rows = suites.into_iter().zip(1usize..).flat_map(|(suite, number)| {
-        suite.into_iter().map(move |test| [number.into(), test.number().into()])
+        suite.into_iter().map(move |test| (test, [number.into(), test.number().into()]))
     });
-    context.console.print(Table::new(["suite", "test"], rows))
+    context.console.print_tests(["suite", "test"], rows, names)
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use faultlab::collect::{Agreement, Collection};
+use faultlab::exchange::{Matrix, Outcomes};
 use faultlab::report::{Format, Table};
 use faultlab::spectra::TestId;
 use faultlab::subject::{FaultMatrix, Subject};
@@ -31,6 +32,11 @@ struct Release {
 
 impl Verdicts {
     pub fn run(self, context: &Context) -> Result<()> {
+        if !self.against_sir
+            && let Some(matrix) = context.foreign(&self.subject, None, None)?
+        {
+            return print_foreign(&context.console, &matrix);
+        }
         let (console, subjects) = (&context.console, context.open(&self.subject)?);
         let mut matrices =
             if self.against_sir { matrices(context, &subjects)? } else { Vec::new() }.into_iter();
@@ -47,6 +53,37 @@ impl Verdicts {
         }
         if self.against_sir { differences(console, &subjects[0].name, &releases) } else { Ok(()) }
     }
+}
+
+fn print_foreign(console: &Console, matrix: &Matrix) -> Result<()> {
+    if matrix.outcomes.is_empty() {
+        matrix.verdicts()?;
+    }
+    if console.format == Format::Table {
+        let rows = matrix.outcomes.iter().map(|outcomes| {
+            let (failing, tests) = (outcomes.failing(), outcomes.verdicts.len());
+            let names = failing.iter().take(SHOWN).filter_map(|it| matrix.tests.get(it.index()));
+            [
+                (&outcomes.version).into(),
+                failing.len().into(),
+                (tests - failing.len()).into(),
+                first_of(&failing).into(),
+                Vec::from_iter(names.map(String::as_str)).join(" ").into(),
+            ]
+        });
+        return console
+            .print(Table::new(["version", "fail", "pass", "failing tests", "names"], rows));
+    }
+    let rows = matrix.outcomes.iter().flat_map(|Outcomes { version, verdicts }| {
+        verdicts.iter().enumerate().map(move |(row, verdict)| {
+            (TestId::new(row), [version.into(), (row + 1).into(), verdict.name().into()])
+        })
+    });
+    console.print_tests(["version", "test", "verdict"], rows, &matrix.tests)
+}
+
+fn first_of(failing: &[TestId]) -> String {
+    ranges(&failing[..failing.len().min(SHOWN)]) + if failing.len() > SHOWN { " ..." } else { "" }
 }
 
 /// Each release's matrix. Some may lack one, but not all.
@@ -92,14 +129,12 @@ fn failures(releases: &[Release]) -> Table<'_> {
     let rows = releases.iter().flat_map(|Release { collection, pool, .. }| {
         collection.versions.iter().map(move |version| {
             let failing = collection.failing(version);
-            let first = ranges(&failing[..failing.len().min(SHOWN)])
-                + if failing.len() > SHOWN { " ..." } else { "" };
             [
                 (&version.name).into(),
                 failing.len().into(),
                 (pool.len() - failing.len()).into(),
                 version.killed().len().into(),
-                first.into(),
+                first_of(&failing).into(),
             ]
         })
     });

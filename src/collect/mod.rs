@@ -3,6 +3,7 @@
 mod agreement;
 mod collection;
 mod combine;
+mod counts;
 mod cross_check;
 mod decisions;
 mod history;
@@ -18,6 +19,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub use agreement::{Agreement, VersionAgreement};
 pub use collection::{Collection, VersionRuns};
 pub use combine::Mixture;
+pub use counts::ExecutionCounts;
 pub(crate) use workshop::{share_out, with_workshop};
 
 use crate::build::{self, Toolchain};

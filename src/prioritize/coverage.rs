@@ -19,9 +19,9 @@ pub struct Coverage {
 
 impl Coverage {
     pub fn new(spectra: &Spectra, suite: &[TestId]) -> Self {
-        let members = spectra.matrix.select_rows(suite.iter().map(|test| test.index()));
-        let classes = members.equal_rows();
-        let rows = members.select_rows(classes.iter().map(|class| class[0]));
+        let row_of = |member: usize| suite[member].index();
+        let classes = spectra.matrix.equal_among(suite.len(), row_of);
+        let rows = spectra.matrix.select_rows(classes.iter().map(|class| row_of(class[0])));
         let padded = classes.len().next_multiple_of(LANES);
         let mut class_of = vec![0; suite.len()];
         let mut sizes = vec![0; padded];

@@ -106,12 +106,12 @@ fn write_counts(program: &Program, role: &str, memory: &[u8]) -> Result<(TempDir
     Ok((folder, output.stdout))
 }
 
-/// The real gcov's reading of the counters in `memory`.
-pub(super) fn ask_gcov(
+/// The real gcov's report of the counters in `memory`.
+pub(super) fn gcov_report(
     toolchain: &Toolchain,
     program: &Program,
     memory: &[u8],
-) -> Result<(PerLevel<Vec<Element>>, Rows, Flow)> {
+) -> Result<Report> {
     let (folder, _) = write_counts(program, "dump", memory)?;
     let notes = program.unit_files(folder.path(), "gcno");
     for (built, beside_counts) in program.unit_files(program.folder(), "gcno").iter().zip(&notes) {
@@ -131,6 +131,16 @@ pub(super) fn ask_gcov(
     }
     let mut report = Report::default();
     report.add(Path::new("gcov's output"), &output.stdout)?;
+    Ok(report)
+}
+
+/// The real gcov's reading of the counters in `memory`.
+pub(super) fn ask_gcov(
+    toolchain: &Toolchain,
+    program: &Program,
+    memory: &[u8],
+) -> Result<(PerLevel<Vec<Element>>, Rows, Flow)> {
+    let report = gcov_report(toolchain, program, memory)?;
     let coverage = report.coverage()?;
     let elements = PerLevel::from_fn(|level| {
         coverage[level].iter().map(|(element, _)| element.clone()).collect()

@@ -10,11 +10,13 @@ use std::time::Duration;
 use rustix::fs::{Mode, OFlags};
 
 use super::cores::Pinned;
+use super::coverage::gcov_report;
 use super::reader::Reader;
 use super::server::{Request, Server};
 use super::workspace::Workspace;
 use super::{Bench, Engine, Output, Run, Runner, Start, Transcript};
 use crate::error::Result;
+use crate::gcov::Report;
 use crate::spectra::{Ending, Observation};
 use crate::store::KeyBuilder;
 use crate::subject::{PROGRAM_PATH, Stdin, Subject, Test};
@@ -123,6 +125,20 @@ impl<'a> Session<'a> {
         let (Finished { observation, cpu_micros, .. }, outputs) =
             self.run_and_read(engine, test, cpu_limit, |session, _| session.outputs(test))?;
         Ok(Transcript { observation, cpu_micros, outputs })
+    }
+
+    /// Has gcov work out the run's counts, of which other runs keep only whether they are 0.
+    pub fn run_for_report(
+        &mut self,
+        engine: Engine,
+        test: &Test,
+        cpu_limit: Duration,
+    ) -> Result<Report> {
+        let Runner { bench, program, .. } = self.runner;
+        let (_, report) = self.run_and_read(engine, test, cpu_limit, |session, _| {
+            gcov_report(bench.toolchain, program, session.server.trace().bytes())
+        })?;
+        Ok(report)
     }
 
     fn outputs(&mut self, test: &Test) -> Result<Vec<Output>> {

@@ -123,9 +123,19 @@ impl BitMatrix {
 
     /// The rows' numbers, grouped so that equal rows are together; the groups in a fixed order.
     pub fn equal_rows(&self) -> Vec<Vec<usize>> {
-        let mut rows: Vec<usize> = (0..self.rows).collect();
-        rows.sort_by_key(|&row| self.row(row));
-        rows.chunk_by(|&a, &b| self.row(a) == self.row(b)).map(<[usize]>::to_vec).collect()
+        self.equal_among(self.rows, |row| row)
+    }
+
+    /// The same for `count` members, each of which has the row `row_of(member)`.
+    pub(crate) fn equal_among(
+        &self,
+        count: usize,
+        row_of: impl Fn(usize) -> usize,
+    ) -> Vec<Vec<usize>> {
+        let row = |member| self.row(row_of(member));
+        let mut members: Vec<usize> = (0..count).collect();
+        members.sort_by_key(|&member| row(member));
+        members.chunk_by(|&a, &b| row(a) == row(b)).map(<[usize]>::to_vec).collect()
     }
 
     /// For each column, how many of `rows` have its bit set.

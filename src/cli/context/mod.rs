@@ -1,6 +1,7 @@
 //! What every command works with: the common flags, the console, threads and signals.
 
 mod collecting;
+mod matrix;
 mod opening;
 mod options;
 
@@ -13,6 +14,7 @@ pub use collecting::whole;
 use faultlab::build::Toolchain;
 use faultlab::run::Confinement;
 use faultlab::{Error, Result};
+pub use matrix::Choice;
 pub use opening::discover;
 pub use options::Options;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
