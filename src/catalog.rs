@@ -100,17 +100,22 @@ pub fn discover(path: &Path) -> Result<Vec<PathBuf>> {
     }
     let is_subject = |folder: &Path| has_sources(folder) || matches!(foreign(folder), Ok(Some(_)));
     let Found { mut folders, files } = search(&Volume::Disk, path, is_subject)?;
-    let mut tarballs = Vec::new();
+    let mut single_files = Vec::new();
     for file in files {
+        // Too many files of numbers would pass for FAST's.
+        if foreign(&file).is_ok_and(|it| it.is_some_and(|it| it.is_tcm())) {
+            single_files.push(file);
+            continue;
+        }
         // A file that cannot even be opened is taken for an unrelated one.
         let Ok(Some(archive)) = archive(&file) else { continue };
         let Some(inner) = archive.find(sir::object_of)? else { continue };
         let unpacked = [file.with_file_name(&inner), file.with_file_name(stem(&file)).join(&inner)];
         if !unpacked.iter().any(|folder| folders.contains(folder)) {
-            tarballs.push(file);
+            single_files.push(file);
         }
     }
-    folders.append(&mut tarballs);
+    folders.append(&mut single_files);
     folders.sort();
     if folders.is_empty() {
         return Err(no_subject(path, "holds no SIR object and no subject.toml"));

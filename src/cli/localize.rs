@@ -5,9 +5,11 @@ use std::path::PathBuf;
 use bstr::ByteSlice;
 use faultlab::localize::{Scorer, Ties, rank};
 use faultlab::report::{Format, SourceView, Table};
-use faultlab::spectra::{Element, Level};
+use faultlab::spectra::{Element, FaultyVersion, Level, TestId};
+use faultlab::subject::GOLDEN;
 use faultlab::{Error, Result};
 
+use super::console::Console;
 use super::context::Context;
 
 const TABLE_LINES: usize = 20;
@@ -17,16 +19,16 @@ const LINES_IN_CONTEXT: usize = 5;
 #[derive(clap::Args)]
 pub struct Localize {
     subject: PathBuf,
-    /// v1, v2, ...; in a UNIX object, v2/F_AA_5, ...
+    /// v1, v2, ...; in a UNIX object, v2/F_AA_5, ... Spectra made elsewhere need none
     #[arg(long, value_name = "V")]
-    version: String,
+    version: Option<String>,
     /// tarantula, sbi, jaccard, ochiai, op2, dstar, barinel, kulczynski2, zoltar, ample, wong3,
     /// gp13, or an expression over ef, ep, nf and np, such as 'ef/(ef+nf+2*ep)'
     #[arg(long, value_name = "F", default_value = "ochiai", allow_hyphen_values = true)]
     formula: Scorer,
-    /// What to rank: statement, branch or function
-    #[arg(long, default_value = "statement")]
-    level: Level,
+    /// What to rank: statement, branch or function [default: statement, or what spectra made elsewhere hold]
+    #[arg(long)]
+    level: Option<Level>,
     /// The rank that tied lines share: worst, best or mean
     #[arg(long, default_value = "worst")]
     ties: Ties,
@@ -46,22 +48,49 @@ pub struct Localize {
 
 impl Localize {
     pub fn run(self, context: &Context) -> Result<()> {
-        let console = &context.console;
-        let subject = context.open_one(&self.subject, Some(&self.version))?;
-        let source = subject.version(&self.version)?;
+        let (console, name) = (&context.console, self.version.as_deref());
+        if let Some(mut matrix) = context.foreign(&self.subject, name, self.level)? {
+            if self.html.is_some() && matrix.sources.is_empty() {
+                return Err(Error::in_file(
+                    &self.subject,
+                    "holds no source text for a page; only gcov's text reports do",
+                    "leave out --html",
+                ));
+            }
+            let (pool, version) = (matrix.pool(), self.disclose(matrix.take_version()?));
+            let view = SourceView::of_matrix(&matrix, &version, &pool);
+            return self.show(console, &version, &pool, &view, matrix.level);
+        }
+        let subject = context.open_one(&self.subject, name)?;
+        let source = subject.version(name.unwrap_or(GOLDEN))?;
         if source.name == subject.golden.name {
-            return Err(Error::unmet(
-                "no test fails on the golden version",
-                "name a faulty one; `faultlab verdicts` lists them",
-            ));
+            let problem =
+                name.map_or("a ranking needs --version", |_| "no test fails on the golden version");
+            return Err(Error::unmet(problem, "name a faulty one; `faultlab verdicts` lists them"));
         }
-        let mut dataset =
-            context.collect((&subject, vec![source]))?.dataset_at(&subject, self.level)?;
+        let level = self.level.unwrap_or(Level::Statement);
+        let mut dataset = context.collect((&subject, vec![source]))?.dataset_at(&subject, level)?;
+        let version = self.disclose(dataset.versions.remove(0));
+        let view = SourceView::new(&subject, source, &version, &dataset.pool);
+        self.show(console, &version, &dataset.pool, &view, level)
+    }
+
+    fn disclose(&self, mut version: FaultyVersion) -> FaultyVersion {
         if self.hide_fault {
-            dataset.versions[0].faulty_lines.clear();
+            version.faulty_lines.clear();
         }
-        let version = &dataset.versions[0];
-        let ranking = rank(version, &dataset.pool, &self.formula, self.ties);
+        version
+    }
+
+    fn show(
+        &self,
+        console: &Console,
+        version: &FaultyVersion,
+        pool: &[TestId],
+        view: &SourceView<'_>,
+        level: Level,
+    ) -> Result<()> {
+        let ranking = rank(version, pool, &self.formula, self.ties);
         if ranking.failed == 0 {
             console.warn(format_args!(
                 "no test fails on {}, so the ranking says nothing",
@@ -69,7 +98,6 @@ impl Localize {
             ));
         }
 
-        let view = SourceView::new(&subject, source, version, &dataset.pool);
         if let Some(path) = &self.html {
             view.save_html(path, &self.formula, self.ties)?;
             console.note(format_args!("wrote {}", path.display()));
@@ -80,14 +108,14 @@ impl Localize {
         } else {
             usize::MAX
         });
-        let has_parts = self.level != Level::Statement;
+        let has_parts = level != Level::Statement;
         let rows = ranking.lines.iter().take(top).map(|line| {
             let Element { location, part } = &version.statements.elements[line.column];
             let text = view.text(location);
             [
                 line.rank.into(),
                 (&location.file).into(),
-                location.line.into(),
+                location.known_line().into(),
                 line.score.into(),
                 line.failed.into(),
                 line.passed.into(),

@@ -8,6 +8,7 @@ use crate::spectra::{
     BitMatrix, Dataset, Element, FaultyVersion, Group, Level, PerLevel, Quality, Spectra, TestId,
     Verdict,
 };
+use crate::store::{Key, KeyBuilder};
 
 /// The name of the one version that most spectra hold.
 const ONLY_VERSION: &str = "v1";
@@ -98,6 +99,17 @@ impl Matrix {
     /// The columns that have a mark, in order.
     pub fn faulty_columns(&self) -> Vec<usize> {
         self.marks.chunk_by(|a, b| a.column == b.column).map(|marks| marks[0].column).collect()
+    }
+
+    /// Covers the elements, cells, verdicts and marks, whichever format they came in.
+    pub fn checksum(&self) -> Key {
+        let Spectra { elements, matrix, .. } = &self.spectra;
+        let mut key = KeyBuilder::new("matrix");
+        key.add_all(elements.iter().map(|it| format!("{} {}", it.location, it.part)));
+        let bytes = |row| Vec::from_iter(matrix.row(row).iter().flat_map(|it| it.to_le_bytes()));
+        key.add_all((0..matrix.rows()).map(bytes));
+        key.add_all(self.outcomes.iter().flat_map(|it| &it.verdicts).map(|it| it.name()));
+        key.add_all(self.faulty_columns().iter().map(usize::to_string)).finish()
     }
 
     /// Of the versions of a fault matrix, keeps the one of this name.

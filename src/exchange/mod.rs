@@ -96,6 +96,11 @@ impl Foreign {
         &self.path
     }
 
+    /// Whether it is a TCM file.
+    pub fn is_tcm(&self) -> bool {
+        self.layout == Layout::Tcm
+    }
+
     /// Whether its levels are separate matrices, so that it may have more than one.
     pub fn has_levels(&self) -> bool {
         matches!(self.layout, Layout::FastFolder | Layout::PerTest)

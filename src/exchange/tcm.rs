@@ -46,8 +46,7 @@ fn heading(line: &[u8]) -> Option<Section> {
 }
 
 pub(super) fn is_start(head: &[u8]) -> bool {
-    head.lines().any(|line| heading(line.trim_ascii()).is_some_and(|it| it != Section::Aside))
-        || head.starts_with(b"#metadata")
+    head.lines().next().and_then(|line| heading(line.trim_ascii())).is_some()
 }
 
 pub(super) fn read(path: &Path, detail: Detail) -> Result<Matrix> {

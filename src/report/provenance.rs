@@ -11,8 +11,9 @@ use super::table::write_atomically;
 use crate::build::Toolchain;
 use crate::collect::{Agreement, Collection};
 use crate::error::Result;
+use crate::exchange::Matrix;
 use crate::run::Engine;
-use crate::spectra::{Decisions, Quality, SkippedDecision, TestId};
+use crate::spectra::{Decisions, Group, Quality, SkippedDecision, TestId};
 use crate::study::{Settings, Study, adequacy, prioritization};
 use crate::subject::Subject;
 
@@ -46,7 +47,7 @@ struct VersionCount {
     in_the_paper: Option<usize>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 struct SubjectRecord {
     name: String,
     release: Option<String>,
@@ -96,14 +97,14 @@ struct LeftOut {
 }
 
 impl Provenance {
-    /// A record with no subjects and no studies yet.
-    pub fn new(toolchain: &Toolchain, engine: Engine, command: String) -> Self {
+    /// A record with no subjects and no studies yet. Spectra made elsewhere need no toolchain.
+    pub fn new(toolchain: Option<&Toolchain>, engine: Engine, command: String) -> Self {
         Self {
             faultlab: env!("CARGO_PKG_VERSION"),
             command,
-            compiler: format!("gcc {}", toolchain.version()),
-            target: toolchain.target().to_owned(),
-            engine: engine.name(),
+            compiler: toolchain.map_or("none".into(), |it| format!("gcc {}", it.version())),
+            target: toolchain.map_or("none", Toolchain::target).to_owned(),
+            engine: toolchain.map_or("none", |_| engine.name()),
             studies: Vec::new(),
             subjects: Vec::new(),
             subjects_left_out: Vec::new(),
@@ -144,6 +145,17 @@ impl Provenance {
             sir_cells_differing: agreement.map(Agreement::differing),
             decisions: None,
             versions: versions.collect(),
+        });
+    }
+
+    /// Records spectra made elsewhere, of whose runs nothing is known.
+    pub fn add_foreign(&mut self, matrix: &Matrix) {
+        self.subjects.push(SubjectRecord {
+            name: matrix.name.clone(),
+            group: Group::Own.name(),
+            checksum: matrix.checksum().to_string(),
+            tests: matrix.spectra.matrix.rows(),
+            ..SubjectRecord::default()
         });
     }
 

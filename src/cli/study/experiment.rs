@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
-use faultlab::Result;
 use faultlab::error::IoContext;
 use faultlab::report::claims::{self, Claim};
 use faultlab::report::saved::Saved;
 use faultlab::report::{self, Format, Provenance, Table, sensitivity};
 use faultlab::study::{Settings, Study, StudySubject, adequacy, prioritization};
+use faultlab::{Error, Result};
 
 use super::command::repeating;
+use super::foreign;
 use super::inputs::{Inputs, Opened};
 use crate::cli::context::Context;
 
@@ -32,7 +33,7 @@ pub struct Experiment<'a> {
 }
 
 impl Experiment<'_> {
-    pub fn run(mut self, subjects: Vec<Opened>) -> Result<()> {
+    pub fn run(mut self, subjects: Opened) -> Result<()> {
         let Self { context, out, .. } = self;
         for settings in &mut self.studies {
             settings.seed = context.options.seed.unwrap_or(settings.seed);
@@ -120,18 +121,33 @@ impl Experiment<'_> {
         Table::new(["claim", "group", "verdict", "statement"], Vec::from_iter(rows))
     }
 
-    fn collect(&self, opened: Vec<Opened>) -> Result<(Vec<StudySubject>, Provenance)> {
+    /// Also narrows the studies to what spectra made elsewhere allow.
+    fn collect(&mut self, opened: Opened) -> Result<(Vec<StudySubject>, Provenance)> {
         let Self { context, ref studies, out, goes_on, no_sensitivity, .. } = *self;
-        let toolchain = &context.toolchain()?;
+        let toolchain = (!opened.programs.is_empty()).then(|| context.toolchain()).transpose()?;
+        let toolchain = toolchain.as_ref();
         let (name, arguments) = &self.command;
         let command = repeating(name, arguments, &context.options, studies[0].seed, no_sensitivity);
         let mut provenance = Provenance::new(toolchain, context.options.engine, command);
         let mut inputs =
             Inputs { context, toolchain, studies, provenance: &mut provenance, goes_on };
-        let subjects = inputs.admit(opened)?;
+        let subjects = inputs.admit(opened.programs)?;
+        let matrices = inputs.admit_foreign(&opened.foreign, &subjects)?;
         fs::create_dir_all(out).cannot("create", out)?;
         tempfile::tempfile_in(out).cannot("write to", out)?;
-        Ok((inputs.collect(&subjects)?, provenance))
+        let mut usable = inputs.collect(&subjects)?;
+        if usable.is_empty() {
+            if matrices.is_empty() {
+                return Err(Error::unmet("no subject could be used", "see the warnings above"));
+            }
+            self.studies.retain(|settings| settings.study != Study::Adequacy);
+        }
+        let levels = Vec::from_iter(matrices.iter().map(|matrix| matrix.level));
+        foreign::narrow(context, &mut self.studies, &levels);
+        for matrix in matrices {
+            usable.push(foreign::subject(matrix)?);
+        }
+        Ok((usable, provenance))
     }
 
     /// Runs one under a progress bar.

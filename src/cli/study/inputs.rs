@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use faultlab::build::Toolchain;
 use faultlab::collect::{Agreement, Collection, Mixture};
+use faultlab::exchange::{Foreign, Matrix};
 use faultlab::report::Provenance;
 use faultlab::spectra::{Combination, Conflict, Dataset};
 use faultlab::study::{Combiner, Settings, ShippedSuites, Study, StudySubject, draw_combinations};
@@ -12,15 +13,22 @@ use faultlab::subject::Subject;
 use faultlab::suites::Criterion;
 use faultlab::{Error, Result};
 
+use super::foreign;
 use crate::cli::context::{Context, whole};
 
-/// A path, and its subject or releases if it could be read.
-pub type Opened = (PathBuf, Result<Vec<Subject>>);
+/// What a study was given.
+#[derive(Default)]
+pub struct Opened {
+    /// Each path, and its subject or releases if it could be read.
+    pub programs: Vec<(PathBuf, Result<Vec<Subject>>)>,
+    pub foreign: Vec<Foreign>,
+}
 
 /// Gathers the studies' inputs, and records where they come from.
 pub struct Inputs<'a> {
     pub context: &'a Context,
-    pub toolchain: &'a Toolchain,
+    /// Spectra made elsewhere need none.
+    pub toolchain: Option<&'a Toolchain>,
     /// At most one of each kind.
     pub studies: &'a [Settings],
     pub provenance: &'a mut Provenance,
@@ -30,7 +38,7 @@ pub struct Inputs<'a> {
 
 impl<'a> Inputs<'a> {
     /// The subjects that could be read.
-    pub fn admit(&mut self, opened: Vec<Opened>) -> Result<Vec<Subject>> {
+    pub fn admit(&mut self, opened: Vec<(PathBuf, Result<Vec<Subject>>)>) -> Result<Vec<Subject>> {
         let mut subjects = Vec::new();
         for (path, releases) in opened {
             subjects.extend(self.tolerate(releases, &path, None)?.unwrap_or_default());
@@ -39,11 +47,40 @@ impl<'a> Inputs<'a> {
         Ok(subjects)
     }
 
+    /// The spectra that can be studied beside `subjects`.
+    pub fn admit_foreign(&mut self, all: &[Foreign], subjects: &[Subject]) -> Result<Vec<Matrix>> {
+        let mut origins: HashMap<String, &Path> =
+            subjects.iter().map(|it| (it.name.clone(), it.origin.as_path())).collect();
+        let mut matrices = Vec::new();
+        for spectra in all {
+            if self.settings(Study::Prioritization).is_none() {
+                return Err(foreign::lacks_decisions(spectra));
+            }
+            let (path, read) = (spectra.path(), foreign::read(self.context, spectra));
+            let Some(matrix) = self.tolerate(read, path, None)? else { continue };
+            if let Some(other) = origins.insert(matrix.name.clone(), path) {
+                return Err(name_clash(&matrix.name, path, other));
+            }
+            if self.settings(Study::Adequacy).is_some() {
+                self.leave_out(
+                    path,
+                    None,
+                    Some(Study::Adequacy),
+                    &foreign::lacks_decisions(spectra),
+                );
+            }
+            self.provenance.add_foreign(&matrix);
+            matrices.push(matrix);
+        }
+        Ok(matrices)
+    }
+
     /// A subject that the adequacy study cannot use has no decisions.
     pub fn collect(&mut self, subjects: &[Subject]) -> Result<Vec<StudySubject>> {
+        let Some(toolchain) = self.toolchain else { return Ok(Vec::new()) };
         let admitted = self.provenance.clone();
         let mut usable = loop {
-            match self.collect_once(subjects)? {
+            match self.collect_once(toolchain, subjects)? {
                 Some(usable) => break usable,
                 None => *self.provenance = admitted.clone(),
             }
@@ -73,9 +110,10 @@ impl<'a> Inputs<'a> {
     /// so all that was derived from it; the runs themselves stay in the store.
     fn collect_once<'s>(
         &mut self,
+        toolchain: &Toolchain,
         subjects: &'s [Subject],
     ) -> Result<Option<Vec<(&'s Subject, StudySubject)>>> {
-        let Self { context, toolchain, .. } = *self;
+        let context = self.context;
         let mut usable = Vec::new();
         let wanted: Vec<_> = subjects.iter().map(whole).collect();
         context.collect_each(toolchain, &wanted, |subject, collection| {
@@ -84,9 +122,6 @@ impl<'a> Inputs<'a> {
             usable.extend(input.map(|input| (subject, input)));
             Ok(())
         })?;
-        if usable.is_empty() {
-            return Err(Error::unmet("no subject could be used", "see the warnings above"));
-        }
 
         let Some(settings) = self.settings(Study::Prioritization) else { return Ok(Some(usable)) };
         for object in usable.chunk_by_mut(|(a, _), (b, _)| a.name == b.name) {
@@ -202,6 +237,11 @@ impl Combiner for Releases<'_> {
     }
 }
 
+fn name_clash(name: &str, origin: &Path, other: &Path) -> Error {
+    let problem = format!("is named {name}, and so is {}", other.display());
+    Error::in_file(origin, problem, "give only one of them, or rename one")
+}
+
 /// Results and random streams go by a subject's name and release, so only the releases of one
 /// object may share a name.
 fn check_names(subjects: &[Subject]) -> Result<()> {
@@ -213,10 +253,7 @@ fn check_names(subjects: &[Subject]) -> Result<()> {
             releases.is_some_and(|(a, b)| a != b) && subjects[index - 1].name == subject.name
         };
         if let Some(other) = earlier.iter().find(|other| !is_further_release(other)) {
-            let problem =
-                format!("is named {}, and so is {}", subject.name, other.origin.display());
-            let cure = "give only one of them, or rename one";
-            return Err(Error::in_file(&subject.origin, problem, cure));
+            return Err(name_clash(&subject.name, &subject.origin, &other.origin));
         }
         earlier.push(subject);
     }

@@ -2,6 +2,7 @@
 
 mod command;
 mod experiment;
+mod foreign;
 mod inputs;
 
 use std::path::PathBuf;
@@ -46,15 +47,16 @@ impl Replicate {
     pub fn run(self, context: &Context) -> Result<()> {
         let subjects = if self.paths.is_empty() {
             context.console.note("using faultlab's own subjects, which are not SIR's");
-            catalog::bundled()
+            let programs = catalog::bundled()
                 .into_iter()
                 .map(|name| (PathBuf::from(&name), catalog::open_bundled(&name).map(|it| vec![it])))
-                .collect()
+                .collect();
+            Opened { programs, foreign: Vec::new() }
         } else {
             open_all(context, &self.paths)?
         };
         // An unattended run should not lose all to one incomplete download.
-        let goes_on = subjects.len() > 1;
+        let goes_on = subjects.programs.len() + subjects.foreign.len() > 1;
         let studies = study::Study::ALL.map(Settings::of).into();
         let Self { paths, ref out, no_sensitivity } = self;
         let command = ("replicate", paths);
@@ -82,6 +84,13 @@ impl Study {
     }
 }
 
-fn open_all(context: &Context, paths: &[PathBuf]) -> Result<Vec<Opened>> {
-    Ok(discover(paths)?.into_iter().map(|path| (path.clone(), context.open(&path))).collect())
+fn open_all(context: &Context, paths: &[PathBuf]) -> Result<Opened> {
+    let mut opened = Opened::default();
+    for path in discover(paths)? {
+        match catalog::foreign(&path)? {
+            Some(foreign) => opened.foreign.push(foreign),
+            None => opened.programs.push((path.clone(), context.open(&path))),
+        }
+    }
+    Ok(opened)
 }

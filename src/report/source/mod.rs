@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use bstr::ByteSlice;
 
 use super::table::harmless;
+use crate::exchange::Matrix;
 use crate::spectra::{FaultyVersion, Location, TestId};
 use crate::subject::{Subject, Version};
 
@@ -15,7 +16,9 @@ const TAB_WIDTH: usize = 8;
 
 /// A version's source and runs. It shows the fault only if the runs have faulty lines.
 pub struct SourceView<'a> {
-    subject: &'a Subject,
+    subject: &'a str,
+    /// What tells each test to a reader: its line of the plan, or its name.
+    labels: Vec<&'a [u8]>,
     runs: &'a FaultyVersion,
     tests: &'a [TestId],
     /// The lines of each file.
@@ -32,7 +35,15 @@ impl<'a> SourceView<'a> {
     ) -> Self {
         let files = (version.sources.files())
             .filter_map(|(path, bytes)| Some((path.to_str()?, bytes.lines().collect())));
-        Self { subject, runs, tests, files: files.collect() }
+        let labels = subject.tests.iter().map(|test| test.text.as_slice()).collect();
+        Self { subject: &subject.name, labels, runs, tests, files: files.collect() }
+    }
+
+    /// The same for spectra made elsewhere, from which the `runs` were taken.
+    pub fn of_matrix(matrix: &'a Matrix, runs: &'a FaultyVersion, tests: &'a [TestId]) -> Self {
+        let files = matrix.sources.iter().map(|(name, text)| (&**name, text.lines().collect()));
+        let labels = matrix.tests.iter().map(String::as_bytes).collect();
+        Self { subject: &matrix.name, labels, runs, tests, files: files.collect() }
     }
 
     /// A line's bytes. A `#line` may name one that the source lacks.

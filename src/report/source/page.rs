@@ -77,7 +77,7 @@ impl SourceView<'_> {
         let data = self.data(&formulas, &rankings);
         let data = serde_json::to_string(&data).expect("plain data makes JSON");
         let page = Page {
-            subject: &self.subject.name,
+            subject: self.subject,
             version: &self.runs.name,
             formulas: &formulas,
             chosen,
@@ -132,7 +132,7 @@ impl SourceView<'_> {
             text: self.lines(name).iter().map(|line| printable(line)).collect(),
         });
         let tests = tests.iter().map(|&test| {
-            let text = harmless(&self.subject.tests[test].text.to_str_lossy());
+            let text = harmless(&self.labels.get(test).copied().unwrap_or_default().to_str_lossy());
             (TestId::new(test).number(), self.runs.verdicts[test] == Verdict::Fail, text)
         });
         Data {
