@@ -6,6 +6,7 @@ mod commands;
 mod confinement;
 mod crashes;
 mod engines;
+mod exchange;
 mod lab;
 mod lab_steps;
 mod mcdc;
