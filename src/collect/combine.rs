@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use super::{Collection, VersionRuns};
 use crate::csource;
 use crate::error::{Error, Result};
+use crate::localize::faulty_elements;
 use crate::spectra::{Combination, Conflict, FaultSet, FaultyVersion, Level, Stage};
 use crate::subject::{Subject, Version};
 
@@ -60,6 +61,7 @@ impl<'a> Mixture<'a> {
     pub fn combination(
         &self,
         collected: Result<Collection>,
+        level: Level,
     ) -> Result<Result<Combination, Conflict>> {
         let collection = match collected {
             // Each fault alone has been collected, so only their meeting can be to blame.
@@ -69,7 +71,7 @@ impl<'a> Mixture<'a> {
             collected => collected?,
         };
         let sets: Vec<_> = FaultSet::subsets(self.faults.len()).zip(&collection.versions).collect();
-        let lines = sets.into_par_iter().map(|(set, runs)| self.columns(set, runs));
+        let lines = sets.into_par_iter().map(|(set, runs)| self.columns(set, runs, level));
         let Some(lines) = lines.collect::<Option<Vec<_>>>() else {
             return Ok(Err(Conflict::HiddenFault));
         };
@@ -81,7 +83,7 @@ impl<'a> Mixture<'a> {
         Ok(Ok(Combination {
             faults: self.faults.iter().map(|fault| fault.name.clone()).collect(),
             stages: collection
-                .dataset(&mixed)?
+                .dataset_at(&mixed, level)?
                 .versions
                 .into_iter()
                 .zip(lines)
@@ -92,13 +94,14 @@ impl<'a> Mixture<'a> {
 
     /// Each fault's columns in the runs of the set's version, unless one of the set has none. They
     /// are where that version differs from the one in which the fault is fixed.
-    fn columns(&self, set: FaultSet, runs: &VersionRuns) -> Option<Vec<Vec<usize>>> {
+    fn columns(&self, set: FaultSet, runs: &VersionRuns, level: Level) -> Option<Vec<Vec<usize>>> {
         let elements = &runs.spectra[Level::Statement].elements;
         let executable: Vec<_> = elements.iter().map(|it| it.location.clone()).collect();
         let program = |set: Option<FaultSet>| csource::Program {
             defines: set.map_or(&[], |set| &self.versions[set.index()].defines),
             ..self.faults[0].program()
         };
+        let killed = Vec::from_iter(runs.observations.iter().map(|run| run.ending.is_killed()));
         let mut columns = vec![Vec::new(); self.faults.len()];
         for fault in set.faults() {
             let lines = self.faults[fault].faulty_lines.clone().unwrap_or_else(|| {
@@ -109,7 +112,8 @@ impl<'a> Mixture<'a> {
                 )
             });
             // Another fault may have switched off a line that the user stated.
-            columns[fault].extend(lines.iter().filter_map(|it| executable.binary_search(it).ok()));
+            let lines = lines.iter().filter_map(|it| executable.binary_search(it).ok());
+            columns[fault] = faulty_elements(&Vec::from_iter(lines), &killed, &runs.spectra, level);
         }
         set.faults().all(|fault| !columns[fault].is_empty()).then_some(columns)
     }

@@ -9,6 +9,7 @@ use nom::combinator::{opt, verify};
 use nom::error::{ErrorKind, ParseError};
 use nom::sequence::{preceded, terminated};
 use nom::{IResult, Parser};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::Counts;
 use super::precise::Precise;
@@ -139,6 +140,18 @@ impl FromStr for Expression {
             problem,
             shown: text.chars().take(MOST_CHARACTERS + 1).map(plain).collect(),
         })
+    }
+}
+
+impl Serialize for Expression {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(&self.text)
+    }
+}
+
+impl<'de> Deserialize<'de> for Expression {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        String::deserialize(from)?.parse().map_err(serde::de::Error::custom)
     }
 }
 

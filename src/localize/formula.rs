@@ -39,15 +39,26 @@ named_enum! {
 pub(crate) trait Whole:
     Copy + PartialOrd + From<u16> + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self>
 {
+    /// A count of tests as an integer.
+    fn count(self) -> u32;
+
     #[inline(always)]
     fn at_least(self, least: Self) -> Self {
         if self > least { self } else { least }
     }
 }
 
-impl Whole for f32 {}
-impl Whole for f64 {}
-impl Whole for i128 {}
+macro_rules! whole {
+    ($($type:ty),+) => {$(
+        impl Whole for $type {
+            fn count(self) -> u32 {
+                self as u32
+            }
+        }
+    )+};
+}
+
+whole!(f32, f64, i128);
 
 /// Numbers of tests: those that run one line (ef, ep), or all (F, P).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,6 +94,11 @@ impl<N: Whole> Key<N> {
 impl Formula {
     /// The four that the papers use.
     pub const PAPERS: [Self; 4] = [Self::Tarantula, Self::Sbi, Self::Jaccard, Self::Ochiai];
+
+    /// Whether it is one of [`Self::PAPERS`].
+    pub fn is_in_papers(self) -> bool {
+        Self::PAPERS.contains(&self)
+    }
 
     /// The score as people write it, in terms of `ef`, `ep`, `nf`, `F` and `P`.
     pub fn expression(self) -> &'static str {

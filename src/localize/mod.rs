@@ -17,6 +17,7 @@ pub use expression::{Expression, ExpressionError};
 pub use formula::{Counts, Formula};
 pub(crate) use formula::{Key, Whole};
 pub use level::at_level;
+pub(crate) use level::faulty_elements;
 pub use scorer::{Scorer, ScorerError};
 
 use crate::named::named_enum;

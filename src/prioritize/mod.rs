@@ -3,6 +3,7 @@
 mod additional;
 mod art;
 mod coverage;
+mod given;
 mod raptor;
 mod technique;
 #[cfg(test)]
@@ -13,6 +14,7 @@ use std::sync::OnceLock;
 
 use art::Distances;
 use coverage::Coverage;
+pub use given::GivenOrder;
 pub use technique::{SetDistance, Strategy, Technique};
 
 use crate::random::{Key, Stream};

@@ -30,7 +30,7 @@ pub enum SetDistance {
 }
 
 named_enum! {
-    /// A family of techniques.
+    /// A family of the papers' techniques.
     pub enum Strategy as "strategy" {
         /// [`Technique::Random`].
         Random = "random",
@@ -40,14 +40,7 @@ named_enum! {
         Additional = "additional",
         /// [`Technique::Art`].
         Art = "art",
-        /// [`Technique::Raptor`].
-        Raptor = "raptor",
     }
-}
-
-impl Strategy {
-    /// The four that the papers use.
-    pub const PAPERS: [Self; 4] = [Self::Random, Self::Total, Self::Additional, Self::Art];
 }
 
 impl Technique {
@@ -93,14 +86,19 @@ impl Technique {
         }
     }
 
-    /// Its family.
-    pub fn strategy(self) -> Strategy {
+    /// Whether it is one of [`Self::PAPERS`].
+    pub fn is_in_papers(self) -> bool {
+        self.strategy().is_some()
+    }
+
+    /// Its family, if the papers have it.
+    pub fn strategy(self) -> Option<Strategy> {
         match self {
-            Self::Random => Strategy::Random,
-            Self::Total(_) => Strategy::Total,
-            Self::Additional(_) => Strategy::Additional,
-            Self::Art(..) => Strategy::Art,
-            Self::Raptor(_) => Strategy::Raptor,
+            Self::Random => Some(Strategy::Random),
+            Self::Total(_) => Some(Strategy::Total),
+            Self::Additional(_) => Some(Strategy::Additional),
+            Self::Art(..) => Some(Strategy::Art),
+            Self::Raptor(_) => None,
         }
     }
 

@@ -24,7 +24,7 @@ fn greedy_choices(technique: Technique, sets: &[Set], ordered: &[usize]) -> Vec<
     let mut covered = Set::new();
     for &test in ordered {
         rest.retain(|&other| other != test);
-        if technique.strategy() == Strategy::Additional {
+        if technique.strategy() == Some(Strategy::Additional) {
             covered.extend(&sets[test]);
         }
         if rest.iter().all(|&test| sets[test].is_subset(&covered)) {

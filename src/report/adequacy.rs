@@ -2,18 +2,21 @@
 
 use std::path::Path;
 
-use super::files::{File, rounded, row, save, without_coverage};
-use super::table::Table;
+use super::files::{
+    File, QUARTILES, STATUS, by_tenth, product, rounded, row, save, spread, status, table,
+    without_coverage,
+};
+use super::table::{Cell, Table};
 use crate::error::Result;
 use crate::study::adequacy::{
-    ALPHAS, Effectiveness, ORDERED, PAIRS, Results, Sample, SubjectResults, VersionResults,
+    ALPHAS, Contest, Effectiveness, ORDERED, PAIRS, Results, Sample, SubjectResults, VersionResults,
 };
-use crate::study::{Exclusion, Scope, TENTHS};
+use crate::study::{Scope, TENTHS};
 use crate::suites::Criterion;
 
 pub(super) const PREFIX: &str = "adequacy_";
 
-pub(super) const FILES: [File<Results>; 13] = [
+pub(super) const FILES: [File<Results>; 14] = [
     ("versions.csv", versions),
     ("tests_left_out.csv", tests_left_out),
     ("decisions.csv", decisions),
@@ -23,6 +26,7 @@ pub(super) const FILES: [File<Results>; 13] = [
     ("sizes.csv", sizes),
     ("saving.csv", saving),
     ("tenths.csv", tenths),
+    ("comparison.csv", comparison),
     ("version_flsp.csv", version_flsp),
     ("version_expense.csv", version_expense),
     ("version_saving.csv", version_saving),
@@ -35,14 +39,6 @@ pub fn write_adequacy(results: &Results, dir: &Path) -> Result<()> {
     save(dir, PREFIX, results, &results.settings, &FILES)
 }
 
-/// Every pair of an item of `outer` and one of `inner`.
-fn product<A: Copy, B>(
-    outer: impl IntoIterator<Item = A>,
-    inner: impl IntoIterator<Item = B> + Clone,
-) -> impl Iterator<Item = (A, B)> {
-    outer.into_iter().flat_map(move |a| inner.clone().into_iter().map(move |b| (a, b)))
-}
-
 fn each_version(results: &Results) -> impl Iterator<Item = (&SubjectResults, &VersionResults)> {
     (results.subjects.iter())
         .flat_map(|subject| subject.versions.iter().map(move |version| (subject, version)))
@@ -53,45 +49,26 @@ fn each_ranking(
     results: &Results,
 ) -> impl Iterator<Item = ((&SubjectResults, &VersionResults), usize)> {
     let kept = each_version(results).filter(|(_, version)| version.is_kept());
-    product(kept, 0..results.settings.formulas.len())
+    product(kept, 0..results.settings.formula_count())
 }
 
-/// Each sample with the index of each formula, and then with `None` for all of them.
+/// Each sample with the index of each formula, and then with `None` for the papers' together.
 fn each_pooling(results: &Results) -> impl Iterator<Item = (Sample<'_>, Option<usize>)> {
-    product(results.samples(), (0..results.settings.formulas.len()).map(Some).chain([None]))
+    product(results.samples(), (0..results.settings.formula_count()).map(Some).chain([None]))
 }
 
-fn formula_name(results: &Results, formula: impl Into<Option<usize>>) -> &'static str {
-    formula.into().map_or("all", |formula| results.settings.formulas[formula].name())
+fn formula_name(results: &Results, formula: impl Into<Option<usize>>) -> &str {
+    formula.into().map_or("all", |formula| results.settings.formula_name(formula))
 }
 
 fn versions(results: &Results) -> Table<'_> {
-    let columns = [
-        "group",
-        "subject",
-        "version",
-        "status",
-        "pool",
-        "failing",
-        "crashes_dropped",
-        "coverage_missing",
-        "lines",
-    ];
     let rows = each_version(results).map(|(subject, version)| {
-        let detection = version.detection;
         row![
-            subject.group.name(),
-            &subject.name,
-            &version.name,
-            detection.exclusion.map_or("kept", Exclusion::name),
-            subject.pool,
-            detection.failing,
-            detection.dropped,
-            detection.missing,
-            version.lines,
+            subject.group.name(), &subject.name, &version.name;
+            status(version.detection, subject.pool, version.lines)
         ]
     });
-    Table::new(columns, rows)
+    table(&["group subject version", STATUS], rows)
 }
 
 fn tests_left_out(results: &Results) -> Table<'_> {
@@ -222,7 +199,7 @@ fn regression(results: &Results) -> Table<'_> {
 }
 
 fn sizes(results: &Results) -> Table<'_> {
-    let samples = product(results.samples(), 0..results.settings.formulas.len());
+    let samples = product(results.samples(), 0..results.settings.formula_count());
     let rows = product(samples, Criterion::ALL).flat_map(move |((sample, formula), criterion)| {
         sample.by_size(criterion, formula).into_iter().map(move |(size, examined)| {
             row![
@@ -240,74 +217,56 @@ fn sizes(results: &Results) -> Table<'_> {
 }
 
 fn saving(results: &Results) -> Table<'_> {
-    let columns = [
-        "group",
-        "subject",
-        "formula",
-        "weaker",
-        "stronger",
-        "pairs",
-        "equal",
-        "stronger_wins",
-        "stronger_share",
-    ];
     let rows = product(each_pooling(results), 0..PAIRS.len()).map(|((sample, formula), pair)| {
-        let contest = sample.contest(pair, formula);
         row![
-            sample.group_name(),
-            sample.object,
-            formula_name(results, formula),
-            PAIRS[pair][0].name(),
-            PAIRS[pair][1].name(),
-            contest.pairs(),
-            contest.equal,
-            contest.stronger,
-            rounded(contest.stronger_share()),
+            sample.group_name(), sample.object, formula_name(results, formula);
+            contest(pair, sample.contest(pair, formula))
         ]
     });
-    Table::new(columns, rows)
+    table(&["group subject formula", CONTEST], rows)
+}
+
+const CONTEST: &str = "weaker stronger pairs equal stronger_wins stronger_share";
+
+/// The cells of [`CONTEST`].
+fn contest(pair: usize, contest: Contest) -> [Cell<'static>; 6] {
+    let ([weaker, stronger], share) = (PAIRS[pair].map(Criterion::name), contest.stronger_share());
+    row![weaker, stronger, contest.pairs(), contest.equal, contest.stronger, rounded(share)]
 }
 
 fn tenths(results: &Results) -> Table<'_> {
-    let columns = [
-        "group",
-        "criterion",
-        "by",
-        "name",
-        "alpha",
-        "percent",
-        "versions",
-        "flsp",
-        "min",
-        "q1",
-        "median",
-        "q3",
-        "max",
-    ];
     let groups = results.samples().into_iter().filter(|sample| sample.object.is_none());
     let scopes = Vec::from_iter(Scope::each(&results.settings.techniques));
     let curves = product(product(product(groups, ORDERED), scopes), 0..ALPHAS.len());
     let rows = product(curves, 1..=TENTHS).map(|((((sample, criterion), scope), alpha), tenth)| {
-        let (spread, [by, name]) =
-            (sample.prefix_flsp(criterion, scope, alpha, tenth), scope.labels());
-        let quartile = |index: usize| rounded(spread.map(|spread| spread.quartiles[index]));
+        let [by, name] = scope.labels();
         row![
-            sample.group_name(),
-            criterion.name(),
-            by,
-            name,
-            ALPHAS[alpha],
-            100 * tenth / TENTHS,
-            spread.map_or(0, |spread| spread.count),
-            rounded(spread.map(|spread| spread.mean)),
-            quartile(0),
-            quartile(1),
-            quartile(2),
-            quartile(3),
-            quartile(4),
+            sample.group_name(), criterion.name(), by, name, ALPHAS[alpha], 100 * tenth / TENTHS;
+            spread(sample.prefix_flsp(criterion, scope, alpha, tenth))
         ]
     });
-    Table::new(columns, rows)
+    table(&["group criterion by name alpha percent versions flsp", QUARTILES], rows)
+}
+
+fn comparison(results: &Results) -> Table<'_> {
+    let settings = &results.settings;
+    let groups = (results.samples().into_iter())
+        .filter(|it| it.group.is_some() && it.object.is_none() && it.versions().next().is_some());
+    let cells = product(product(groups, ORDERED), 0..settings.ordering_count());
+    let curves = product(product(cells, 0..settings.formula_count()), 0..ALPHAS.len());
+    let rows = curves.map(|((((sample, criterion), ordering), formula), alpha)| {
+        let at = |tenth| sample.prefix_flsp_of(criterion, &[(ordering, formula)], alpha, tenth);
+        row![
+            sample.group_name(), criterion.name();
+            row![settings.ordering_name(ordering), settings.formula_name(formula), ALPHAS[alpha]];
+            by_tenth(|tenth| at(tenth).map(|spread| spread.mean))
+        ]
+    });
+    let columns = [
+        "group criterion technique formula alpha",
+        "flsp_10 flsp_20 flsp_30 flsp_40 flsp_50 flsp_60 flsp_70 flsp_80 flsp_90 flsp_100",
+    ];
+    table(&columns, rows)
 }
 
 fn version_flsp(results: &Results) -> Table<'_> {
@@ -377,38 +336,17 @@ fn version_expense(results: &Results) -> Table<'_> {
 }
 
 fn version_saving(results: &Results) -> Table<'_> {
-    let columns = [
-        "group",
-        "subject",
-        "version",
-        "formula",
-        "weaker",
-        "stronger",
-        "pairs",
-        "equal",
-        "stronger_wins",
-        "stronger_share",
-    ];
     let cells = product(each_ranking(results), 0..PAIRS.len());
     let rows = cells.map(|(((subject, version), formula), pair)| {
-        let contest = version.contest(pair, formula);
         row![
-            subject.group.name(),
-            &subject.name,
-            &version.name,
-            formula_name(results, formula),
-            PAIRS[pair][0].name(),
-            PAIRS[pair][1].name(),
-            contest.pairs(),
-            contest.equal,
-            contest.stronger,
-            rounded(contest.stronger_share()),
+            subject.group.name(), &subject.name, &version.name, formula_name(results, formula);
+            contest(pair, version.contest(pair, formula))
         ]
     });
-    Table::new(columns, rows)
+    table(&["group subject version formula", CONTEST], rows)
 }
 
-/// The techniques are pooled, as in the paper, or the table would be sixteen times as long.
+/// The papers' techniques are pooled, as in the paper, or the table would be sixteen times as long.
 fn version_tenths(results: &Results) -> Table<'_> {
     let columns = [
         "group",
@@ -428,7 +366,7 @@ fn version_tenths(results: &Results) -> Table<'_> {
     let curves = product(product(each_ranking(results), ORDERED), 0..ALPHAS.len());
     let rows = product(curves, 1..=TENTHS).map(|(curve, tenth)| {
         let ((((subject, version), formula), criterion), alpha) = curve;
-        let counts: Effectiveness = (0..settings.techniques.len())
+        let counts: Effectiveness = (Scope::All.members(&settings.techniques))
             .map(|technique| version.prefixes(criterion, technique, formula, tenth))
             .sum();
         row![

@@ -106,6 +106,13 @@ pub fn assess(saved: &Saved) -> Vec<Claim> {
     let (mut claims, others) =
         rayon::join(|| prioritization::assess(saved), || adequacy::assess(saved));
     claims.extend(others);
+    // A5 is about making suites, and the others about ranking statements.
+    for claim in claims.iter_mut().filter(|claim| claim.id != "A5") {
+        if let Some(level) = saved.other_level(claim.study()) {
+            claim.ours = format!("The claim is about statements, and this run's level is {level}.");
+            claim.verdict = ClaimVerdict::NotTestable;
+        }
+    }
     // The sort is stable, so each claim's groups stay in order.
     claims.sort_by_key(|claim| (claim.study(), claim.id.clone()));
     claims

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::table::{Table, write_atomically};
+use super::table::{Cell, Table, write_atomically};
 use crate::error::{IoContext, Result};
 use crate::spectra::TestId;
-use crate::study::Settings;
+use crate::study::{Detection, Exclusion, Settings, Spread, TENTHS};
 
 /// A CSV file's name, and how its table is made from a study's results.
 pub type File<R> = (&'static str, fn(&R) -> Table<'_>);
@@ -27,8 +27,17 @@ pub fn save<R: Sync>(
     files.par_iter().try_for_each(|(name, table)| table(results).save_csv(&path(name)))
 }
 
-/// A row of anything that makes a cell.
+/// Removes what an earlier run may have left.
+pub fn remove_if_present(path: &Path) -> Result<()> {
+    match std::fs::remove_file(path) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
+        outcome => outcome.cannot("remove", path),
+    }
+}
+
+/// A row of anything that makes a cell, and after each `;` a run of further cells.
 macro_rules! row {
+    ($($cell:expr),+ $(; $run:expr)+) => { row![$($cell),+].into_iter()$(.chain($run))+ };
     ($($cell:expr),+ $(,)?) => { [$($crate::report::Cell::from($cell)),+] };
 }
 
@@ -37,6 +46,43 @@ pub(super) use row;
 /// Nine decimals are far more than the sampling supports, and keep the files short.
 pub fn rounded(value: Option<f64>) -> Option<f64> {
     value.map(|value| (value * 1e9).round() / 1e9)
+}
+
+/// Every pair of an item of `outer` and one of `inner`.
+pub fn product<A: Copy, B>(
+    outer: impl IntoIterator<Item = A>,
+    inner: impl IntoIterator<Item = B> + Clone,
+) -> impl Iterator<Item = (A, B)> {
+    outer.into_iter().flat_map(move |a| inner.clone().into_iter().map(move |b| (a, b)))
+}
+
+/// A table whose columns are named between blanks.
+pub fn table<'a>(
+    columns: &[&'static str],
+    rows: impl Iterator<Item: IntoIterator<Item = Cell<'a>>> + 'a,
+) -> Table<'a> {
+    Table::of_any_width(columns.iter().flat_map(|names| names.split(' ')).collect(), rows)
+}
+
+pub const STATUS: &str = "status pool failing crashes_dropped coverage_missing lines";
+
+/// The cells of [`STATUS`].
+pub fn status(detection: Detection, pool: usize, lines: usize) -> [Cell<'static>; 6] {
+    let Detection { failing, dropped, missing, exclusion } = detection;
+    row![exclusion.map_or("kept", Exclusion::name), pool, failing, dropped, missing, lines]
+}
+
+pub const QUARTILES: &str = "min q1 median q3 max";
+
+/// The number of values, their mean, and the cells of [`QUARTILES`].
+pub fn spread<'a>(spread: Option<Spread>) -> impl Iterator<Item = Cell<'a>> {
+    let quartiles = (0..5).map(move |index| rounded(spread.map(|it| it.quartiles[index])).into());
+    row![spread.map_or(0, |it| it.count), rounded(spread.map(|it| it.mean)); quartiles]
+}
+
+/// A cell for each tenth of a suite.
+pub fn by_tenth(value: impl Fn(usize) -> Option<f64>) -> [Cell<'static>; TENTHS] {
+    std::array::from_fn(|index| rounded(value(index + 1)).into())
 }
 
 /// The tests that left their pools, from each subject's group, name, release and such tests.

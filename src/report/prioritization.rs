@@ -2,21 +2,29 @@
 
 use std::path::Path;
 
-use super::files::{File, rounded, row, save, without_coverage};
-use super::table::Table;
+use super::files::{
+    File, QUARTILES, STATUS, by_tenth, product, rounded, row, save, spread, status, table,
+    without_coverage,
+};
+use super::table::{Cell, Table};
 use crate::error::Result;
-use crate::study::prioritization::{GroupResults, Results, Stop, SubjectResults, VersionResults};
-use crate::study::{Exclusion, Scope, TENTHS};
+use crate::study::prioritization::{
+    Expenses, GroupResults, Pooled, Results, Stop, SubjectResults, TOPS, VersionResults,
+};
+use crate::study::{PrefixWithoutFailure, Scope, TENTHS};
 
 /// The table of each version's failures ends here, or it would grow with the suites.
 const FAILURES_PER_VERSION: usize = 50;
 
-pub(super) const FILES: [File<Results>; 11] = [
+pub(super) const FILES: [File<Results>; 14] = [
     ("versions.csv", versions),
     ("combinations_left_out.csv", combinations_left_out),
     ("tests_left_out.csv", tests_left_out),
     ("suites.csv", suites),
     ("whole_pool.csv", whole_pool),
+    ("exam.csv", exam),
+    ("version_exam.csv", version_exam),
+    ("comparison.csv", comparison),
     ("apfd.csv", apfd),
     ("auc.csv", auc),
     ("failures.csv", failures),
@@ -36,18 +44,17 @@ fn each_version(results: &Results) -> impl Iterator<Item = (&SubjectResults, &Ve
         .flat_map(|subject| subject.versions.iter().map(move |version| (subject, version)))
 }
 
-/// Each kept version, with the indices of each technique and formula.
+/// The index of each ordering with that of each formula.
+fn each_pair(results: &Results) -> Vec<(usize, usize)> {
+    product(0..results.settings.ordering_count(), 0..results.settings.formula_count()).collect()
+}
+
+/// Each kept version, with the indices of each ordering and formula.
 fn each_cell(
     results: &Results,
 ) -> impl Iterator<Item = (&SubjectResults, &VersionResults, usize, usize)> {
-    let (techniques, formulas) =
-        (results.settings.techniques.len(), results.settings.formulas.len());
-    each_version(results).filter(|(_, version)| version.is_kept()).flat_map(
-        move |(subject, version)| {
-            (0..techniques * formulas)
-                .map(move |cell| (subject, version, cell / formulas, cell % formulas))
-        },
-    )
+    product(each_version(results).filter(|(_, version)| version.is_kept()), each_pair(results))
+        .map(|((subject, version), (ordering, formula))| (subject, version, ordering, formula))
 }
 
 fn each_scope(results: &Results) -> impl Iterator<Item = (GroupResults<'_>, Scope)> {
@@ -55,36 +62,14 @@ fn each_scope(results: &Results) -> impl Iterator<Item = (GroupResults<'_>, Scop
 }
 
 fn versions(results: &Results) -> Table<'_> {
-    let columns = [
-        "group",
-        "subject",
-        "version",
-        "status",
-        "pool",
-        "failing",
-        "crashes_dropped",
-        "coverage_missing",
-        "lines",
-        "suites",
-        "suites_missed",
-    ];
     let rows = each_version(results).map(|(subject, version)| {
-        let detection = version.detection;
         row![
-            subject.group.name(),
-            &subject.name,
-            &version.name,
-            detection.exclusion.map_or("kept", Exclusion::name),
-            subject.pool,
-            detection.failing,
-            detection.dropped,
-            detection.missing,
-            version.lines,
-            subject.suites.len(),
-            version.suites_missed,
+            subject.group.name(), &subject.name, &version.name;
+            status(version.detection, subject.pool, version.lines);
+            row![subject.suites.len(), version.suites_missed]
         ]
     });
-    Table::new(columns, rows)
+    table(&["group subject version", STATUS, "suites suites_missed"], rows)
 }
 
 fn combinations_left_out(results: &Results) -> Table<'_> {
@@ -125,14 +110,14 @@ fn suites(results: &Results) -> Table<'_> {
 
 fn whole_pool(results: &Results) -> Table<'_> {
     let rows = each_version(results).flat_map(move |(subject, version)| {
-        let by_formula = results.settings.formulas.iter().zip(&version.whole_pool);
+        let by_formula = version.whole_pool.iter().enumerate();
         by_formula.flat_map(move |(formula, findings)| {
             findings.iter().enumerate().map(move |(fixed, finding)| {
                 row![
                     subject.group.name(),
                     &subject.name,
                     &version.name,
-                    formula.name(),
+                    results.settings.formula_name(formula),
                     finding.rank,
                     finding.lines,
                     rounded(Some(finding.expense())),
@@ -147,13 +132,66 @@ fn whole_pool(results: &Results) -> Table<'_> {
     Table::new(columns, rows)
 }
 
+/// The columns of [`TOPS`].
+const TOP_COLUMNS: &str = "top_1 top_3 top_5 top_10 top_25";
+
+fn exam(results: &Results) -> Table<'_> {
+    let rows = results.groups().into_iter().flat_map(|group| {
+        let objects = group.objects().into_iter().map(|object| Some(object.name)).chain([None]);
+        objects.flat_map(move |object| {
+            group.exams(object).into_iter().map(move |(formula, exam)| {
+                let scores = [exam.scores.mean, exam.scores.quartiles[2]];
+                row![
+                    group.group.name(), object, formula, exam.scores.count;
+                    scores.map(|score| rounded(Some(score)).into());
+                    exam.within.map(Into::into)
+                ]
+            })
+        })
+    });
+    table(&["group subject formula faults exam exam_median", TOP_COLUMNS], rows)
+}
+
+fn version_exam(results: &Results) -> Table<'_> {
+    let rows = each_version(results).flat_map(move |(subject, version)| {
+        results.findings(version).map(move |(formula, finding)| {
+            row![
+                subject.group.name(), &subject.name, &version.name, formula, &finding.fault;
+                row![finding.rank, finding.ranked, rounded(Some(finding.exam()))];
+                TOPS.map(|top| u32::from(finding.is_within(top)).into())
+            ]
+        })
+    });
+    table(&["group subject version formula fault rank elements exam", TOP_COLUMNS], rows)
+}
+
+fn comparison(results: &Results) -> Table<'_> {
+    let settings = &results.settings;
+    let groups = results.groups().into_iter().filter(|group| group.failures() > 0);
+    let rows = product(groups, each_pair(results)).map(move |(group, (ordering, formula))| {
+        let pair = Pooled::One { ordering, formula };
+        let at = |stop| group.expenses(pair, stop).mean(settings.prefix_without_failure);
+        row![
+            group.group.name(), settings.ordering_name(ordering), settings.formula_name(formula);
+            [group.apfd(ordering), group.auc(pair), at(Stop::Failure(1))].map(|it| rounded(it).into());
+            by_tenth(|tenth| at(Stop::Tenth(tenth)))
+        ]
+    });
+    let columns = [
+        "group technique formula apfd auc expense_first_failure",
+        "expense_10 expense_20 expense_30 expense_40 expense_50",
+        "expense_60 expense_70 expense_80 expense_90 expense_100",
+    ];
+    table(&columns, rows)
+}
+
 fn apfd(results: &Results) -> Table<'_> {
     let rows = results.subjects.iter().flat_map(|subject| {
-        results.settings.techniques.iter().zip(&subject.apfd).map(|(technique, &apfd)| {
+        subject.apfd.iter().enumerate().map(|(technique, &apfd)| {
             row![
                 subject.group.name(),
                 &subject.name,
-                technique.name(),
+                results.settings.ordering_name(technique),
                 rounded(apfd),
                 subject.release.as_deref()
             ]
@@ -194,50 +232,24 @@ fn failures(results: &Results) -> Table<'_> {
 }
 
 fn tenths(results: &Results) -> Table<'_> {
-    let columns = [
-        "group",
-        "by",
-        "name",
-        "percent",
-        "values",
-        "expense",
-        "values_with_failure",
-        "expense_with_failure",
-        "versions",
-        "version_mean",
-        "min",
-        "q1",
-        "median",
-        "q3",
-        "max",
-    ];
     let rule = results.settings.prefix_without_failure;
-    let rows = each_scope(results).flat_map(move |(group, scope)| {
-        let [by, name] = scope.labels();
-        (1..=TENTHS).map(move |tenth| {
-            let expenses = group.expenses(scope, Stop::Tenth(tenth));
-            let spread = group.spread(scope, Stop::Tenth(tenth));
-            let quartile = |index: usize| rounded(spread.map(|spread| spread.quartiles[index]));
-            row![
-                group.group.name(),
-                by,
-                name,
-                100 * tenth / TENTHS,
-                expenses.count(),
-                rounded(expenses.mean(rule)),
-                expenses.with_failure,
-                rounded(expenses.mean_with_failure()),
-                spread.map_or(0, |spread| spread.count),
-                rounded(spread.map(|spread| spread.mean)),
-                quartile(0),
-                quartile(1),
-                quartile(2),
-                quartile(3),
-                quartile(4),
-            ]
-        })
+    let rows = product(each_scope(results), 1..=TENTHS).map(move |((group, scope), tenth)| {
+        let ([by, name], stop) = (scope.labels(), Stop::Tenth(tenth));
+        row![
+            group.group.name(), by, name;
+            prefixes(tenth, group.expenses(scope, stop), rule);
+            spread(group.spread(scope, stop))
+        ]
     });
-    Table::new(columns, rows)
+    table(&["group by name", PREFIXES, "versions version_mean", QUARTILES], rows)
+}
+
+const PREFIXES: &str = "percent values expense values_with_failure expense_with_failure";
+
+/// The cells of [`PREFIXES`].
+fn prefixes(tenth: usize, expenses: Expenses, rule: PrefixWithoutFailure) -> [Cell<'static>; 5] {
+    let [mean, with_failure] = [expenses.mean(rule), expenses.mean_with_failure()].map(rounded);
+    row![100 * tenth / TENTHS, expenses.count(), mean, expenses.with_failure, with_failure]
 }
 
 fn version_failures(results: &Results) -> Table<'_> {
@@ -260,8 +272,8 @@ fn version_failures(results: &Results) -> Table<'_> {
                 subject.group.name(),
                 &subject.name,
                 &version.name,
-                settings.techniques[technique].name(),
-                settings.formulas[formula].name(),
+                settings.ordering_name(technique),
+                settings.formula_name(formula),
                 failure,
                 expenses.count(),
                 rounded(expenses.mean_with_failure()),
@@ -273,35 +285,15 @@ fn version_failures(results: &Results) -> Table<'_> {
 }
 
 fn version_tenths(results: &Results) -> Table<'_> {
-    let columns = [
-        "group",
-        "subject",
-        "version",
-        "technique",
-        "formula",
-        "percent",
-        "values",
-        "expense",
-        "values_with_failure",
-        "expense_with_failure",
-    ];
     let settings = &results.settings;
-    let rows = each_cell(results).flat_map(move |(subject, version, technique, formula)| {
-        (1..=TENTHS).map(move |tenth| {
-            let expenses = version.expenses(technique, formula, Stop::Tenth(tenth));
-            row![
-                subject.group.name(),
-                &subject.name,
-                &version.name,
-                settings.techniques[technique].name(),
-                settings.formulas[formula].name(),
-                100 * tenth / TENTHS,
-                expenses.count(),
-                rounded(expenses.mean(settings.prefix_without_failure)),
-                expenses.with_failure,
-                rounded(expenses.mean_with_failure()),
-            ]
-        })
+    let rows = product(each_cell(results), 1..=TENTHS).map(move |(cell, tenth)| {
+        let (subject, version, technique, formula) = cell;
+        let expenses = version.expenses(technique, formula, Stop::Tenth(tenth));
+        row![
+            subject.group.name(), &subject.name, &version.name;
+            row![settings.ordering_name(technique), settings.formula_name(formula)];
+            prefixes(tenth, expenses, settings.prefix_without_failure)
+        ]
     });
-    Table::new(columns, rows)
+    table(&["group subject version technique formula", PREFIXES], rows)
 }

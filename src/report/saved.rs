@@ -18,6 +18,7 @@ use self::schema::Schema;
 use super::files::File;
 use super::table::Format;
 use crate::error::{Error, IoContext, Result};
+use crate::spectra::Level;
 use crate::study::Study;
 
 const RESTORE: &str = "restore the file, or run `faultlab replicate` or `faultlab study` again";
@@ -69,6 +70,7 @@ impl Saved {
     }
 
     /// The table of a file named without `.csv`, such as `auc` or `adequacy_flsp`, if the run has it.
+    /// The tables of single versions, and `adequacy_sizes`, hold only the papers' formulas and orderings.
     pub fn table(&self, name: &str) -> Option<&Frame> {
         self.tables.get(name)
     }
@@ -76,6 +78,13 @@ impl Saved {
     /// All of `provenance.json`.
     pub fn provenance(&self) -> &Value {
         &self.provenance
+    }
+
+    /// What a study ranked, if not the statements that the papers rank.
+    pub(super) fn other_level(&self, study: Study) -> Option<&str> {
+        let mut settings = self.provenance["studies"].as_array()?.iter().map(|it| &it["settings"]);
+        let level = settings.find(|it| it["study"] == study.name())?["level"].as_str();
+        level.filter(|&level| level != Level::Statement.name())
     }
 
     /// Results made of these tables' names and CSV texts, which need only the columns in use.

@@ -4,15 +4,16 @@
 mod tests;
 
 use std::path::Path;
+use std::slice;
 use std::sync::atomic::AtomicBool;
-use std::{fs, io, slice};
 
 use super::claims::{self, Claim, ClaimVerdict};
-use super::files::row;
+use super::files::{remove_if_present, row};
 use super::saved::Saved;
 use super::table::Table;
-use crate::error::{IoContext, Result};
+use crate::error::Result;
 use crate::localize::Ties;
+use crate::spectra::Level;
 use crate::study::{
     CrashingRuns, Denominator, FlspSuites, PrefixWithoutFailure, Settings, ShippedSuites, Study,
     StudySubject, adequacy, prioritization,
@@ -46,6 +47,12 @@ pub fn analyze(
     progress: &(dyn Fn(u64, u64) + Sync),
     stop: &AtomicBool,
 ) -> Result<Vec<Variant>> {
+    let settings = &settings.without_extras();
+    let is_empty = settings.formulas.is_empty() || settings.techniques.is_empty();
+    if is_empty || settings.level != Level::Statement {
+        // No claim can be tested.
+        return Ok(Vec::new());
+    }
     // Repetitions are most of a study's cost and the least of its information: the adequacy study
     // orders many suites, and the other at least has many techniques.
     let reduced =
@@ -101,10 +108,7 @@ pub fn write_sensitivity(variants: &[Variant], dir: &Path) -> Result<()> {
 
 /// Removes an earlier run's `sensitivity.csv` from `dir`, lest it be taken for this one's.
 pub fn remove_sensitivity(dir: &Path) -> Result<()> {
-    match fs::remove_file(dir.join(FILE)) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        outcome => outcome.cannot("remove", dir.join(FILE)),
-    }
+    remove_if_present(&dir.join(FILE))
 }
 
 /// `run` studies some subjects, and `tabulate` makes the tables of what it gave for all of them.

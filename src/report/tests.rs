@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::AtomicBool;
 
 use super::*;
-use crate::localize::Formula;
+use crate::localize::{Formula, Ranking};
 use crate::prioritize::Technique;
 use crate::random::Key;
 use crate::spectra::synthetic::{
@@ -74,13 +74,25 @@ fn a_study_small_enough_to_check_by_hand() {
         detection_threshold: 0.5,
         ..Settings::default()
     };
-    let results = study(&subject, &settings, 1);
+    let mut results = study(&subject, &settings, 1);
+    results.add_rankings("given", |_, _| {
+        let scores = [9.0, 2.0, 2.0, 1.0, 7.0];
+        Some(Ranking::from_scores(&subject.dataset.versions[0], &tests(4), &scores, settings.ties))
+    });
     let files = files(&results);
     for (file, row) in [
         ("versions.csv", "own,made-up,v1,kept,4,2,0,0,5,1,0"),
         ("versions.csv", "own,made-up,'=v2,undetected,4,0,0,0,5,1,1"),
         ("suites.csv", "own,made-up,1,shipped,4,0,0,"),
         ("whole_pool.csv", "own,made-up,v1,ochiai,1,5,0.2,1,v1"),
+        ("version_exam.csv", "own,made-up,v1,ochiai,v1,1,5,0.2,1,1,1,1,1"),
+        ("exam.csv", "own,,ochiai,1,0.2,0.2,1,1,1,1,1"),
+        ("version_exam.csv", "own,made-up,v1,given,v1,4,5,0.8,0,0,1,1,1"),
+        ("exam.csv", "own,made-up,given,1,0.8,0.8,0,0,1,1,1"),
+        (
+            "comparison.csv",
+            "own,total-br,ochiai,0.625,0.6,0.4,1.0,1.0,1.0,1.0,0.4,0.4,0.4,0.4,0.4,0.2",
+        ),
         ("apfd.csv", "own,made-up,total-br,0.625,"),
         ("auc.csv", "own,level,branch,2,0.6"),
         ("failures.csv", "own,strategy,total,1,1,3,0.4,0.0"),
@@ -92,7 +104,7 @@ fn a_study_small_enough_to_check_by_hand() {
         assert!(files[file].lines().any(|line| line == row), "{row} is not in\n{}", files[file]);
     }
     let rows = summary_rows(&results);
-    for row in ["made-up,4,1 shipped,2,1,1 undetected", "ochiai,0.2,1,1", "10,1.0,,1.0"] {
+    for row in ["made-up,4,1 shipped,2,1,1 undetected", "ochiai,0.2,1,1,1,1,1", "10,1.0,,1.0"] {
         assert!(rows.iter().any(|line| line == row), "{row} is not in {rows:#?}");
     }
 }

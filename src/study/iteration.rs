@@ -90,7 +90,7 @@ impl<'a> Reruns<'a> {
         };
         let sweeps: Vec<_> = case.stages().map(of_stage).collect();
         let is_detected = sweeps.last()?[0].is_some();
-        is_detected.then_some(Self { case, formulas: settings.formulas.len(), sweeps })
+        is_detected.then_some(Self { case, formulas: settings.formula_count(), sweeps })
     }
 
     /// Hands `each` the doubled ranks of the fixed faults under every ordering, as

@@ -2,6 +2,7 @@
 
 pub mod adequacy;
 mod combinations;
+mod compared;
 mod evidence;
 mod iteration;
 mod orderings;
@@ -28,8 +29,10 @@ pub use statistics::{Line, Spread};
 pub use suite::{Suite, SuiteSource};
 pub use sweep::TENTHS;
 
+use crate::error::{Error, Result};
+use crate::prioritize::GivenOrder;
 use crate::random::Key;
-use crate::spectra::{Dataset, Group, TestId};
+use crate::spectra::{Dataset, Group, Level, Part, TestId};
 use crate::suites::Criterion;
 
 /// What a study needs of one subject, or of one release of it.
@@ -44,6 +47,8 @@ pub struct StudySubject {
     pub suites_by_criterion: BTreeMap<Criterion, Vec<Vec<TestId>>>,
     /// Its versions with several faults.
     pub combinations: Combinations,
+    /// The user's own orderings of its pool, by their names in the settings.
+    pub orderings: BTreeMap<String, GivenOrder>,
 }
 
 impl StudySubject {
@@ -54,7 +59,38 @@ impl StudySubject {
             suites,
             suites_by_criterion: BTreeMap::new(),
             combinations: Combinations::default(),
+            orderings: BTreeMap::new(),
         }
+    }
+
+    /// Reads its file of each ordering that the settings supply.
+    pub fn read_orderings(&mut self, settings: &Settings) -> Result<()> {
+        let Dataset { name: subject, release, .. } = &self.dataset;
+        let key = release.as_ref().map_or(subject.clone(), |it| format!("{subject}/{it}"));
+        for (name, files) in &settings.orderings {
+            let file = files.get(&key).or(files.get(subject)).ok_or_else(|| {
+                let cure =
+                    format!("add `\"{key}\" = \"FILE\"` to the study file's [orderings.{name}]");
+                Error::unmet(format!("the ordering {name} has no file for {key}"), cure)
+            })?;
+            self.orderings.insert(name.clone(), GivenOrder::read(file, &self.dataset)?);
+        }
+        Ok(())
+    }
+
+    /// Refuses a subject that was not made ready for `settings`.
+    fn check(&self, settings: &Settings) -> Result<()> {
+        let Dataset { name: subject, versions, .. } = &self.dataset;
+        if let Some(name) = settings.orderings.keys().find(|it| !self.orderings.contains_key(*it)) {
+            let problem = format!("{subject} lacks the ordering {name}");
+            return Err(Error::unmet(problem, "call `StudySubject::read_orderings` first"));
+        }
+        let mut firsts = versions.iter().filter_map(|it| it.statements.elements.first());
+        if settings.level != Level::Statement && firsts.any(|it| it.part == Part::Line) {
+            let problem = format!("the versions of {subject} have no {} coverage", settings.level);
+            return Err(Error::unmet(problem, "leave `level` at its default"));
+        }
+        Ok(())
     }
 
     /// Why `settings` leave out each of its versions and combinations, if they do.

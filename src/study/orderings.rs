@@ -6,11 +6,10 @@ use rayon::prelude::*;
 
 use super::progress::Progress;
 use super::sweep::Order;
-use super::{Settings, Suite};
+use super::{Settings, StudySubject, Suite};
 use crate::error::Result;
 use crate::prioritize::Prioritizer;
 use crate::random::Key;
-use crate::spectra::Dataset;
 
 /// Repetitions are made in batches whose orderings of one suite hold about this many tests (16 MB).
 /// The unit tests have small suites, and must reach a second batch too.
@@ -34,30 +33,33 @@ impl Batch {
     }
 }
 
-/// Orders the suite by each technique, as often as the settings say. Each ordering is a step.
+/// Orders the suite by each technique, as often as the settings say. Each ordering is a step. A
+/// supplied ordering is repeated like the others, so that all have as many values.
 pub fn batches<'a>(
-    dataset: &'a Dataset,
+    subject: &'a StudySubject,
     suite: &'a Suite,
     settings: &'a Settings,
     key: &Key,
     progress: &'a Progress,
 ) -> impl Iterator<Item = Result<Batch>> + use<'a> {
     let Settings { techniques, repetitions: all, .. } = settings;
-    let prioritizer = Prioritizer::new(&dataset.golden, &suite.tests);
+    let count = settings.ordering_count();
+    let prioritizer = Prioritizer::new(&subject.dataset.golden, &suite.tests);
     let key = key.label("order").number(suite.number);
-    let step = (BATCH_TESTS / (techniques.len() * suite.tests.len()).max(1)).max(1);
+    let step = (BATCH_TESTS / (count * suite.tests.len()).max(1)).max(1);
     (0..*all).step_by(step).map(move |start| {
         let repetitions = step.min(all - start);
         let order = |index: usize| {
             progress.check()?;
-            let technique = techniques[index / repetitions];
+            let Some(&technique) = techniques.get(index / repetitions) else {
+                let given = &subject.orderings[settings.ordering_name(index / repetitions)];
+                return Ok(Order::new(given.restricted_to(&suite.tests)));
+            };
             let key = key.label(technique.name()).number(start + index % repetitions);
             Ok(Order::new(prioritizer.order(technique, &mut key.stream())))
         };
-        let orders: Vec<Order> = (0..techniques.len() * repetitions)
-            .into_par_iter()
-            .map(order)
-            .collect::<Result<_>>()?;
+        let orders: Vec<Order> =
+            (0..count * repetitions).into_par_iter().map(order).collect::<Result<_>>()?;
         progress.advance(orders.len())?;
         Ok(Batch { orders, repetitions })
     })

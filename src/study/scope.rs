@@ -3,10 +3,10 @@
 use crate::prioritize::{Strategy, Technique};
 use crate::spectra::Level;
 
-/// A set of techniques whose results are pooled.
+/// A set of the papers' techniques whose results are pooled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
-    /// All of the study's.
+    /// All that the study has.
     All,
     /// Those of one strategy.
     Strategy(Strategy),
@@ -37,16 +37,17 @@ impl Scope {
     }
 
     /// The indices of its own among `techniques`.
-    pub(super) fn members(self, techniques: &[Technique]) -> impl Iterator<Item = usize> {
+    pub fn members(self, techniques: &[Technique]) -> impl Iterator<Item = usize> {
         (0..techniques.len()).filter(move |&index| self.holds(techniques[index]))
     }
 
     fn holds(self, technique: Technique) -> bool {
-        match self {
-            Self::All => true,
-            Self::Strategy(strategy) => technique.strategy() == strategy,
-            Self::Level(level) => technique.level() == Some(level),
-            Self::Technique(own) => technique == own,
-        }
+        technique.is_in_papers()
+            && match self {
+                Self::All => true,
+                Self::Strategy(strategy) => technique.strategy() == Some(strategy),
+                Self::Level(level) => technique.level() == Some(level),
+                Self::Technique(own) => technique == own,
+            }
     }
 }

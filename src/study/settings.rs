@@ -12,10 +12,12 @@ use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use toml::Spanned;
 
+use super::compared::{check_name, named};
 use crate::error::{Error, IoContext, Result};
-use crate::localize::{Formula, Ties};
+use crate::localize::{Expression, Formula, Ties};
 use crate::named::named_enum;
 use crate::prioritize::Technique;
+use crate::spectra::Level;
 use crate::suites::BranchMeaning;
 
 /// The seed of a run that names none.
@@ -28,6 +30,8 @@ const LARGEST_COUNT: usize = 10_000;
 const MOST_COMBINATIONS: usize = 100;
 
 const LARGEST_FILE: u64 = 1 << 20;
+
+const ONE_UNIT: &str = "leave `level` or `denominator` at its default";
 
 named_enum! {
     /// An experiment.
@@ -126,6 +130,15 @@ pub struct Settings {
     /// The formulas to localize with.
     #[serde(deserialize_with = "distinct")]
     pub formulas: Vec<Formula>,
+    /// The user's own formulas, by name.
+    #[serde(deserialize_with = "named::<Formula, _, _>")]
+    pub expressions: BTreeMap<String, Expression>,
+    /// The user's own orderings by name, each with the path of a file for each subject. A release
+    /// goes by `subject/release`, or else by its subject.
+    #[serde(deserialize_with = "named::<Technique, _, _>")]
+    pub orderings: BTreeMap<String, BTreeMap<String, String>>,
+    /// What is ranked. The subjects' datasets must have been made for it.
+    pub level: Level,
     /// How many suites each subject gets; in the adequacy study, for each criterion.
     #[serde(deserialize_with = "count")]
     pub suites: usize,
@@ -166,6 +179,9 @@ impl Default for Settings {
             seed: DEFAULT_SEED,
             techniques: Technique::PAPERS.to_vec(),
             formulas: Formula::PAPERS.to_vec(),
+            expressions: BTreeMap::new(),
+            orderings: BTreeMap::new(),
+            level: Level::Statement,
             suites: 50,
             ordered_suites: 50,
             repetitions: 20,
@@ -200,6 +216,7 @@ impl Serialize for Settings {
             seed,
             techniques,
             formulas,
+            level,
             suites,
             ordered_suites,
             repetitions,
@@ -212,7 +229,9 @@ impl Serialize for Settings {
             repeated_tests,
             shipped_suites,
             branch,
-            flsp_suites
+            flsp_suites,
+            expressions,
+            orderings
         );
         map.end()
     }
@@ -229,7 +248,7 @@ impl Settings {
         }
     }
 
-    /// Reads a study file.
+    /// Reads a study file. The paths in it start from its folder, and are made absolute.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let mut bytes = Vec::new();
@@ -259,6 +278,15 @@ impl Settings {
             let cure = "delete the line, or name the other study with the key `study`";
             return Err(Error::at_line(path, line_at(key.span().start), problem, cure));
         }
+        if let (Some((key, _)), Err(problem)) =
+            (given.get_key_value("level"), settings.check_level())
+        {
+            return Err(Error::at_line(path, line_at(key.span().start), problem, ONE_UNIT));
+        }
+        let whole_path = std::path::absolute(path).cannot("read", path)?;
+        for file in settings.orderings.values_mut().flat_map(BTreeMap::values_mut) {
+            *file = whole_path.with_file_name(&file).to_string_lossy().into_owned();
+        }
         let defaults = Self::of(study);
         if !given.contains_key("suites") {
             settings.suites = defaults.suites;
@@ -271,9 +299,19 @@ impl Settings {
 
     /// Refuses what a program may ask for, though a study file cannot.
     pub(super) fn check(&self) -> Result<()> {
-        if self.techniques.is_empty() || self.formulas.is_empty() {
+        if self.ordering_count() == 0 || self.formula_count() == 0 {
             let cure = "name at least one technique and one formula";
             return Err(Error::unmet("the study has nothing to compare", cure));
+        }
+        (self.expressions.keys().try_for_each(|name| check_name::<Formula>(name)))
+            .and(self.orderings.keys().try_for_each(|name| check_name::<Technique>(name)))
+            .map_err(|problem| Error::unmet(problem, "rename the expression or ordering"))?;
+        self.check_level().map_err(|problem| Error::unmet(problem, ONE_UNIT))
+    }
+
+    fn check_level(&self) -> Result<(), String> {
+        if self.level != Level::Statement && self.denominator == Denominator::SourceLines {
+            return Err(format!("the rank of a {} is no share of source lines", self.level));
         }
         Ok(())
     }
@@ -341,6 +379,9 @@ mod tests {
         let settings = Settings {
             seed: u64::MAX,
             formulas: vec![Formula::Ochiai, Formula::Sbi],
+            expressions: [("mine".into(), "ef - ep".parse().unwrap())].into(),
+            orderings: [("tool".into(), [("flex/v1".into(), "/a b.csv".into())].into())].into(),
+            level: Level::Function,
             combinations: 0,
             ties: Ties::Mean,
             crashing_runs: CrashingRuns::Dropped,
@@ -378,7 +419,12 @@ mod tests {
 
     #[test]
     fn errors_name_the_line_and_the_cause() {
-        let cases: [(&[u8], &str); 13] = [
+        let cases: [(&[u8], &str); 18] = [
+            (b"expressions.Op2 = 'ef'", "the name `Op2` is taken"),
+            (b"expressions.mine = 'ef/(ep'", "column 7: expected `)`"),
+            (b"orderings.raptor.tcas = 'a.csv'", "the name `raptor` is taken"),
+            (b"orderings.'=a'.tcas = 'a.csv'", "a name starts with a letter"),
+            (b"level = 'branch'\ndenominator = 'source-lines'", "no share of source lines"),
             (b"branch = 'arcs'", "the prioritization study has no setting `branch`"),
             (b"combinations = 101", "from 0 to 100"),
             (b"suits = 3", "unknown field `suits`"),

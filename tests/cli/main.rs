@@ -3,6 +3,7 @@
 mod browser;
 mod building;
 mod commands;
+mod comparing;
 mod confinement;
 mod crashes;
 mod engines;

@@ -7,7 +7,7 @@ use faultlab::build::Toolchain;
 use faultlab::collect::{Agreement, Collection, Mixture};
 use faultlab::exchange::{Foreign, Matrix};
 use faultlab::report::Provenance;
-use faultlab::spectra::{Combination, Conflict, Dataset};
+use faultlab::spectra::{Combination, Conflict, Dataset, Level};
 use faultlab::study::{Combiner, Settings, ShippedSuites, Study, StudySubject, draw_combinations};
 use faultlab::subject::Subject;
 use faultlab::suites::Criterion;
@@ -127,8 +127,14 @@ impl<'a> Inputs<'a> {
         for object in usable.chunk_by_mut(|(a, _), (b, _)| a.name == b.name) {
             let (subjects, datasets): (_, Vec<_>) =
                 object.iter().map(|(subject, input)| (*subject, &input.dataset)).unzip();
-            let mut combiner =
-                Releases { context, toolchain, subjects, datasets: &datasets, is_stale: false };
+            let mut combiner = Releases {
+                context,
+                toolchain,
+                subjects,
+                datasets: &datasets,
+                level: settings.level,
+                is_stale: false,
+            };
             let drawn = draw_combinations(&datasets, settings, &mut combiner)?;
             if combiner.is_stale {
                 return Ok(None);
@@ -144,7 +150,10 @@ impl<'a> Inputs<'a> {
         let agreement =
             subject.fault_matrix()?.map(|shipped| Agreement::new(&collection, &shipped));
         let suites = self.settings(Study::Prioritization).map(|_| subject.suites("bigcov"));
-        let input = StudySubject::new(collection.dataset(subject)?, suites.transpose()?.flatten());
+        // Studies that run together have their defaults, so they agree on these.
+        let dataset = collection.dataset_at(subject, self.studies[0].level)?;
+        let mut input = StudySubject::new(dataset, suites.transpose()?.flatten());
+        input.read_orderings(&self.studies[0])?;
         self.provenance.add(subject, &collection, agreement.as_ref());
         Ok(input)
     }
@@ -205,6 +214,7 @@ struct Releases<'a> {
     toolchain: &'a Toolchain,
     subjects: Vec<&'a Subject>,
     datasets: &'a [&'a Dataset],
+    level: Level,
     /// Whether a dataset's pool has turned out to hold a flaky test.
     is_stale: bool,
 }
@@ -231,7 +241,7 @@ impl Combiner for Releases<'_> {
             let pool = &self.datasets[release].pool;
             let is_in_pool = |test| pool.binary_search(test).is_ok();
             self.is_stale |= collected.as_ref().is_ok_and(|it| it.flaky.iter().any(is_in_pool));
-            mixture.combination(collected).map(|it| outcome = Some(it))
+            mixture.combination(collected, self.level).map(|it| outcome = Some(it))
         })?;
         Ok((mixture.name().to_owned(), outcome.expect("one subject gives one collection")))
     }

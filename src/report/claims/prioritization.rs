@@ -171,7 +171,7 @@ fn areas(saved: &Saved, group: &str, by: &str) -> Option<String> {
     (!areas.is_empty()).then(|| format!("AUC of {}.", areas.join(", ")))
 }
 
-/// Total against each other strategy. `observed` is in the order of [`Strategy::PAPERS`].
+/// Total against each other strategy. `observed` is in the order of [`Strategy::ALL`].
 fn against_total(observed: &[Observations; 4]) -> [Contrast; 3] {
     let named = |strategy: Strategy| (strategy, &observed[strategy as usize]);
     [Strategy::Random, Strategy::Art, Strategy::Additional]
@@ -179,7 +179,7 @@ fn against_total(observed: &[Observations; 4]) -> [Contrast; 3] {
 }
 
 fn strategies(stops: &[Stop], is_random_best: bool) -> Finding {
-    let expenses = Strategy::PAPERS.map(|own| mean_expenses(stops, |it| it.strategy() == own));
+    let expenses = Strategy::ALL.map(|own| mean_expenses(stops, |it| it.strategy() == Some(own)));
     let named = |strategy: Strategy| (strategy, &expenses[strategy as usize]);
     let against_random = ([Strategy::Art, Strategy::Additional].into_iter())
         .filter(|_| is_random_best)
@@ -241,9 +241,10 @@ fn curve(stops: &[Stop]) -> Finding {
 }
 
 fn variances(stops: &[Stop]) -> Finding {
-    let parts = Strategy::PAPERS.map(|strategy| {
-        let stops = (stops.iter())
-            .filter(|stop| stop.technique.strategy() == strategy && stop.failure <= FEW_FAILURES);
+    let parts = Strategy::ALL.map(|strategy| {
+        let stops = (stops.iter()).filter(|stop| {
+            stop.technique.strategy() == Some(strategy) && stop.failure <= FEW_FAILURES
+        });
         let centres = means(stops.clone().map(|stop| (stop.failure, stop.expense)));
         means(stops.map(|stop| {
             (stop.version, stop.variance + (stop.expense - centres[&stop.failure]).powi(2))

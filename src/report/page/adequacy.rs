@@ -27,12 +27,24 @@ pub fn sections(saved: &Saved) -> Vec<Section> {
         effect.push(numbered(flsp(saved, formula, "mean", "mean"), &table(0)));
         effect.push(numbered(flsp(saved, formula, "sd", "standard deviation"), &table(1)));
     }
+    // A user's name must not reach the name of a file.
+    let others = distinct(&select(saved, "adequacy_flsp", &[]), "formula");
+    let others = others.into_iter().filter(|name| !FORMULAS.contains(name) && *name != "all");
+    let others = Vec::from_iter(others.zip(1..));
+    effect.extend(others.iter().map(|(formula, place)| Exhibit {
+        id: format!("adequacy-flsp-mean-extra-{place}"),
+        ..flsp(saved, formula, "mean", "mean")
+    }));
     effect.extend(criterion_tests(saved));
     effect.extend(lines_examined(saved));
     let mut cost = Vec::from(sizes(saved));
     for (place, formula) in FORMULAS.into_iter().enumerate() {
         cost.push(numbered(saving(saved, formula), &format!("Table {}", 13 + place)));
     }
+    cost.extend(others.iter().map(|(formula, place)| Exhibit {
+        id: format!("adequacy-saving-extra-{place}"),
+        ..saving(saved, formula)
+    }));
     cost.push(numbered(generation(saved), "Table 17"));
     let mut sections = vec![
         Section::new(
@@ -159,7 +171,7 @@ fn criterion_tests(saved: &Saved) -> [Exhibit; 3] {
     [
         Exhibit::table(
             "adequacy-anova",
-            "One-way ANOVA of the versions' FLSP, over all formulas, between adjacent criteria. The \
+            "One-way ANOVA of the versions' FLSP, over the papers' formulas, between adjacent criteria. The \
              paper has p = 0.0034 for MC/DC and branch, and 0.0049 for branch and statement.",
             anova_table(&names, analyses),
         ),

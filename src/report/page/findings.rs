@@ -5,6 +5,7 @@ use super::provenance::are_from_sir;
 use super::rows::{distinct, matching, numbers, select};
 use crate::report::claims::{Claim, assess, common_rule};
 use crate::report::saved::Saved;
+use crate::study::Study;
 
 const CARRY_OVER: &str = "tests whether the claims carry over";
 
@@ -46,6 +47,13 @@ pub fn claims(saved: &Saved) -> Vec<Section> {
     } else {
         format!("The subjects are not SIR's, so this report {CARRY_OVER} to other programs.")
     };
+    let level = Study::ALL.into_iter().find_map(|study| saved.other_level(study));
+    let scope = level.into_iter().fold(scope, |scope, level| {
+        format!(
+            "{scope} This run localizes at the {level} level, so wherever the report speaks of \
+             ranked lines it counts those elements, and its figures do not compare with the papers'."
+        )
+    });
     let claims = assess(saved);
     // What a paper claims can depend on the group.
     let alike = |a: &Claim, b: &Claim| (&a.statement, &a.rule) == (&b.statement, &b.rule);

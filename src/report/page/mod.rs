@@ -6,11 +6,13 @@ mod exhibit;
 mod findings;
 mod latex;
 mod names;
+mod one_by_one;
 mod plot;
 mod prioritization;
 mod provenance;
 mod rows;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::Write;
 use std::path::Path;
@@ -19,6 +21,7 @@ use askama::Template;
 use exhibit::{Body, Exhibit, Section};
 use rayon::prelude::*;
 
+use super::files::remove_if_present;
 use super::saved::Saved;
 use super::table::write_atomically;
 use crate::error::{IoContext, Result};
@@ -30,12 +33,14 @@ struct Page<'a> {
 }
 
 /// Writes `report.html`, `figures/` and `tables/` into `dir`, from the results that are saved there.
+/// It removes the figures and tables of the previous report that this one lacks.
 pub fn write_report(dir: &Path) -> Result<()> {
     let saved = Saved::read(dir)?;
-    let parts: [fn(&Saved) -> Vec<Section>; 5] = [
+    let parts: [fn(&Saved) -> Vec<Section>; 6] = [
         findings::claims,
         prioritization::sections,
         adequacy::sections,
+        one_by_one::sections,
         findings::caveats,
         provenance::sections,
     ];
@@ -45,7 +50,25 @@ pub fn write_report(dir: &Path) -> Result<()> {
         fs::create_dir_all(&folder).cannot("create", &folder)?;
     }
     sections.iter().flat_map(|section| &section.exhibits).try_for_each(|it| save(it, dir))?;
-    write_text(&dir.join("report.html"), &Page { sections: &sections }.to_string())
+    let (path, page) = (dir.join("report.html"), Page { sections: &sections }.to_string());
+    let previous = fs::read_to_string(&path).unwrap_or_default();
+    for stale in linked_files(&previous).difference(&linked_files(&page)) {
+        remove_if_present(&dir.join(stale))?;
+    }
+    write_text(&path, &page)
+}
+
+/// The figures and tables that were written with a page, which links to each.
+fn linked_files(page: &str) -> BTreeSet<&str> {
+    let is_own = |link: &&str| {
+        let name = link.strip_prefix("figures/").or(link.strip_prefix("tables/"));
+        let parts = name.and_then(|name| name.split_once('.'));
+        parts.is_some_and(|(id, kind)| {
+            id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+                && ["svg", "csv", "tex"].contains(&kind)
+        })
+    };
+    page.split("<a href=\"").filter_map(|rest| rest.split('"').next()).filter(is_own).collect()
 }
 
 fn save(exhibit: &Exhibit, dir: &Path) -> Result<()> {

@@ -85,6 +85,9 @@ fn text(json: &Json) -> String {
         Json::Null => String::new(),
         Json::String(text) => text.clone(),
         Json::Array(items) => items.iter().map(text).collect::<Vec<_>>().join(", "),
+        Json::Object(table) => {
+            Vec::from_iter(table.iter().map(|(key, it)| format!("{key}: {}", text(it)))).join("; ")
+        }
         other => other.to_string(),
     }
 }

@@ -7,6 +7,8 @@ use bstr::ByteSlice;
 use super::RESTORE;
 use super::schema::Schema;
 use crate::error::{Error, Result};
+use crate::localize::Formula;
+use crate::prioritize::Technique;
 use crate::report::table::is_guarded;
 
 /// A table whose columns of numbers hold nothing but finite numbers and empty cells.
@@ -55,12 +57,27 @@ impl Frame {
         }
         let is_number = Vec::from_iter(columns.iter().map(|name| numbers.contains(&&name[..])));
 
+        let papers: [(_, &[&str]); 2] = [
+            ("formula", &Formula::PAPERS.map(Formula::name)),
+            ("technique", &Technique::PAPERS.map(Technique::name)),
+        ];
+        let allowed = papers.iter().filter(|_| schema.is_pooled()).filter_map(|(column, names)| {
+            Some((columns.iter().position(|own| own == column)?, names))
+        });
+        let allowed = Vec::from_iter(allowed);
+
         let (mut text, mut bounds) = (String::with_capacity(bytes.len()), vec![0]);
         while advance(&mut record) {
             if record.len() != columns.len() {
                 let (found, named) = (record.len(), columns.len());
                 let problem = format!("the row has {found} cells, but the header has {named}");
                 return Err(damaged(&record, problem));
+            }
+            let is_among = |cell: &[u8], names: &[&str]| {
+                names.iter().any(|name| name.as_bytes().eq_ignore_ascii_case(cell.trim_ascii()))
+            };
+            if !allowed.iter().all(|&(column, names)| is_among(&record[column], names)) {
+                continue;
             }
             for ((cell, column), &is_number) in record.iter().zip(&columns).zip(&is_number) {
                 let cell = checked(cell, is_number).ok_or_else(|| {

@@ -26,6 +26,14 @@ const fn file(
     Schema { name, study, texts, numbers }
 }
 
+impl Schema {
+    /// Whether the claims and the papers' exhibits average its rows, so that those of other
+    /// formulas and orderings must be left out as it is read.
+    pub fn is_pooled(&self) -> bool {
+        self.name.contains("version_") || self.name == "adequacy_sizes"
+    }
+}
+
 pub(super) fn named(name: &str) -> Option<&'static Schema> {
     ALL.iter().find(|schema| schema.name == name)
 }
@@ -51,6 +59,13 @@ pub(super) const ALL: &[Schema] = &[
         "group subject version formula fault",
         "rank lines expense step",
     ),
+    file(
+        PRIORITIZATION,
+        "exam",
+        "group subject formula",
+        "faults exam exam_median top_1 top_3 top_5 top_10 top_25",
+    ),
+    file(PRIORITIZATION, "comparison", "group technique formula", "apfd auc expense_30"),
     file(PRIORITIZATION, "apfd", "group subject release technique", "apfd"),
     file(PRIORITIZATION, "auc", "group by name", "failures auc"),
     file(PRIORITIZATION, "failures", "group by name", "failure versions values expense variance"),
@@ -142,6 +157,7 @@ pub(super) const ALL: &[Schema] = &[
         "group subject version formula criterion",
         "alpha percent orderings detecting with_failure effective flsp",
     ),
+    file(ADEQUACY, "adequacy_comparison", "group criterion technique formula", "alpha flsp_30"),
     file(None, "timings", "stage subject release criterion", "seconds suites suite_mean suite_sd"),
     file(None, "sensitivity", "setting value claim group verdict default_verdict", "repetitions"),
 ];

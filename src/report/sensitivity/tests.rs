@@ -1,5 +1,7 @@
 //! The analysis, which reruns as little as it can, against whole studies saved and read back.
 
+use std::fs;
+
 use super::*;
 use crate::random::Key;
 use crate::report::{write_adequacy, write_prioritization};

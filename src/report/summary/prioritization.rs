@@ -3,7 +3,7 @@
 use crate::report::census::Census;
 use crate::report::files::row;
 use crate::report::table::Table;
-use crate::study::prioritization::{GroupResults, Results, Stop};
+use crate::study::prioritization::{GroupResults, Pooled, Results, Stop};
 use crate::study::{Scope, Settings, SuiteSource, TENTHS};
 
 /// A few titled tables for each group. They own their rows.
@@ -12,12 +12,18 @@ pub fn prioritization_summary(results: &Results) -> Vec<(String, Table<'static>)
     let mut tables = Vec::new();
     for group in results.groups() {
         let mut add =
-            |title, table| tables.push((format!("{}: {title}", group.group.name()), table));
+            |title: &str, table| tables.push((format!("{}: {title}", group.group.name()), table));
         add("faulty versions", versions(group));
         if group.versions().next().is_some() {
-            add("localization with the whole pool", whole_pool(group, settings));
+            add("localization with the whole pool", whole_pool(group));
         }
-        if group.failures() > 0 {
+        let has_extra_orderings =
+            settings.ordering_count() > settings.without_extras().techniques.len();
+        if group.failures() > 0 && has_extra_orderings {
+            let title = format!("each ordering, with {}", settings.formula_name(0));
+            add(&title, orderings(group, settings));
+        }
+        if group.auc(Scope::All).is_some() {
             add("mean expense when testing stops at the i-th failure (RQ1)", failures(group));
             add("expense with the first part of an ordered suite (RQ2)", tenths(group, settings));
         }
@@ -37,12 +43,24 @@ fn versions(group: GroupResults) -> Table<'static> {
     super::versions(rows)
 }
 
-fn whole_pool(group: GroupResults, settings: &Settings) -> Table<'static> {
-    let rows = settings.formulas.iter().enumerate().map(|(index, formula)| {
-        let within = |top| group.found_within(top, index);
-        row![formula.name(), group.whole_pool_expense(index), within(5), within(25)]
+fn whole_pool(group: GroupResults) -> Table<'static> {
+    let rows = group
+        .exams(None)
+        .into_iter()
+        .map(|(name, exam)| row![name.to_owned(), exam.scores.mean; exam.within.map(Into::into)]);
+    let columns = vec!["formula", "EXAM", "in top 1", "3", "5", "10", "25"];
+    Table::of_any_width(columns, Vec::from_iter(rows).into_iter())
+}
+
+/// Under the study's first formula.
+fn orderings(group: GroupResults, settings: &Settings) -> Table<'static> {
+    let rows = (0..settings.ordering_count()).map(|ordering| {
+        let pair = Pooled::One { ordering, formula: 0 };
+        let first = group.expenses(pair, Stop::Failure(1)).mean_with_failure();
+        let name = settings.ordering_name(ordering).to_owned();
+        row![name, group.apfd(ordering), group.auc(pair), first]
     });
-    Table::new(["formula", "mean expense", "in top 5", "in top 25"], Vec::from_iter(rows))
+    Table::new(["ordering", "APFD", "AUC", "1st failure"], Vec::from_iter(rows))
 }
 
 fn failures(group: GroupResults) -> Table<'static> {

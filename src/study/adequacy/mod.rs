@@ -52,6 +52,7 @@ pub fn run(
     stop: &AtomicBool,
 ) -> Result<(Results, Vec<GenerationTime>)> {
     settings.check()?;
+    subjects.iter().try_for_each(|subject| subject.check(settings))?;
     let plans: Vec<Plan> =
         subjects.par_iter().map(|subject| Plan::new(subject, settings)).collect();
     let progress = Progress::new(plans.iter().map(Plan::steps).sum(), progress, stop);
@@ -100,9 +101,9 @@ impl<'a> Plan<'a> {
     /// Making an ordering is a step, and so is sweeping it for one version. Whole suites cost
     /// little beside that.
     fn steps(&self) -> u64 {
-        let Settings { techniques, repetitions, .. } = self.settings;
+        let orderings = self.settings.ordering_count() * self.settings.repetitions;
         let suites: usize = ORDERED.map(|criterion| self.ordered_suites(criterion)).iter().sum();
-        (suites * techniques.len() * repetitions * (1 + self.kept.len())) as u64
+        (suites * orderings * (1 + self.kept.len())) as u64
     }
 
     fn run(self, progress: &Progress, times: &mut Vec<GenerationTime>) -> Result<SubjectResults> {
@@ -160,7 +161,7 @@ impl<'a> Plan<'a> {
             let trial = |suite: &Vec<u32>| Trial { tests: suite.len(), ranks: sweep.ranks(suite) };
             let trials: Vec<Vec<Trial>> =
                 suites.iter().map(|suites| suites.par_iter().map(trial).collect()).collect();
-            Ok(Outcomes::new(&trials, self.settings.formulas.len(), Scale::new(evidence.lines())))
+            Ok(Outcomes::new(&trials, self.settings.formula_count(), Scale::new(evidence.lines())))
         };
         self.kept.par_iter().map(of_version).collect()
     }
@@ -174,14 +175,14 @@ impl<'a> Plan<'a> {
     ) -> Result<Vec<Vec<Prefixes>>> {
         let Self { subject, settings, .. } = *self;
         let key = subject.key(settings.seed).label(criterion.name());
-        let empty = vec![Prefixes::new(settings.formulas.len()); settings.techniques.len()];
+        let empty = vec![Prefixes::new(settings.formula_count()); settings.ordering_count()];
         // Tallies are whole numbers, so the order in which threads add to them does not matter.
         let tallies: Vec<_> = self.kept.iter().map(|_| Mutex::new(empty.clone())).collect();
 
         let drawn = draw_indices(self.ordered_suites(criterion), suites.len(), &key.label("order"));
         drawn.into_par_iter().try_for_each(|index| {
             let suite = &suites[index];
-            batches(&subject.dataset, suite, settings, &key, progress).try_for_each(|batch| {
+            batches(subject, suite, settings, &key, progress).try_for_each(|batch| {
                 let batch = batch?;
                 self.kept.par_iter().zip(&tallies).try_for_each(|(&evidence, tallies)| {
                     let sweep = Sweep::new(evidence, &evidence.version.faulty_lines, &suite.tests);

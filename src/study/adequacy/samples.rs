@@ -1,7 +1,6 @@
 //! The study's answers for an object, a group or all subjects.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use super::{Contest, Effectiveness, Examined, Results, SubjectResults, VersionResults, WINDOW};
 use crate::spectra::Group;
@@ -9,7 +8,7 @@ use crate::study::statistics::mean;
 use crate::study::{Line, Scope, Spread};
 use crate::suites::Criterion;
 
-/// Subjects whose results are pooled. A `formula` of `None` pools the formulas too.
+/// Subjects whose results are pooled. A `formula` of `None` pools the papers' formulas.
 #[derive(Clone, Copy, Debug)]
 pub struct Sample<'a> {
     /// Their group, unless they are of all groups.
@@ -93,7 +92,7 @@ impl<'a> Sample<'a> {
         }))
     }
 
-    /// The same after so many tenths of the orderings, over all formulas.
+    /// The same after so many tenths of the orderings, over the papers' formulas.
     pub fn prefix_flsp(
         self,
         criterion: Criterion,
@@ -101,11 +100,23 @@ impl<'a> Sample<'a> {
         alpha: usize,
         tenth: usize,
     ) -> Option<Spread> {
+        let techniques = scope.members(&self.results.settings.techniques);
+        let cells = techniques.flat_map(|own| self.formulas(None).map(move |it| (own, it)));
+        self.prefix_flsp_of(criterion, &Vec::from_iter(cells), alpha, tenth)
+    }
+
+    /// The same over `cells`, each the index of an ordering and that of a formula.
+    pub fn prefix_flsp_of(
+        self,
+        criterion: Criterion,
+        cells: &[(usize, usize)],
+        alpha: usize,
+        tenth: usize,
+    ) -> Option<Spread> {
         let settings = &self.results.settings;
         Spread::of(self.versions().filter_map(|version| {
-            let counts = scope.members(&settings.techniques).flat_map(|technique| {
-                self.formulas(None).map(move |it| version.prefixes(criterion, technique, it, tenth))
-            });
+            let counts = (cells.iter())
+                .map(|&(ordering, formula)| version.prefixes(criterion, ordering, formula, tenth));
             let (suites, rule) = (settings.flsp_suites, settings.prefix_without_failure);
             counts.sum::<Effectiveness>().prefix_flsp(alpha, suites, rule)
         }))
@@ -146,7 +157,8 @@ impl<'a> Sample<'a> {
             .sum()
     }
 
-    fn formulas(self, formula: Option<usize>) -> Range<usize> {
-        formula.map_or(0..self.results.settings.formulas.len(), |formula| formula..formula + 1)
+    fn formulas(self, formula: Option<usize>) -> impl Iterator<Item = usize> + use<'a> {
+        let pooled = self.results.settings.pooled_formulas();
+        formula.into_iter().chain(pooled.filter(move |_| formula.is_none()))
     }
 }

@@ -1,6 +1,6 @@
 //! The study's answers for a group of subjects: expenses pooled over versions and techniques.
 
-use super::{Expenses, Finding, Results, Stop, SubjectResults, VersionResults};
+use super::{Expenses, Results, Stop, SubjectResults, VersionResults};
 use crate::study::statistics::mean;
 use crate::study::{Cohort, Exclusion, Scope, Spread};
 
@@ -26,6 +26,26 @@ impl Object<'_> {
             (release.versions.iter().filter_map(|version| version.detection.exclusion))
                 .chain(release.combinations_left_out.iter().map(|&(_, reason)| reason))
         })
+    }
+}
+
+/// The orderings and formulas whose expenses are taken together.
+#[derive(Clone, Copy, Debug)]
+pub enum Pooled {
+    /// Some of the papers' techniques, under the papers' formulas.
+    Papers(Scope),
+    /// One of each, by their indices.
+    One {
+        /// A technique or a supplied ordering.
+        ordering: usize,
+        /// A formula or an expression.
+        formula: usize,
+    },
+}
+
+impl From<Scope> for Pooled {
+    fn from(scope: Scope) -> Self {
+        Self::Papers(scope)
     }
 }
 
@@ -72,47 +92,39 @@ impl<'a> GroupResults<'a> {
 
     /// The expenses at `stop` of every version, ordering and formula. All techniques order the
     /// same suites equally often, so each has the same weight.
-    pub fn expenses(self, scope: Scope, stop: Stop) -> Expenses {
-        self.by_version(scope, stop).sum()
+    pub fn expenses(self, scope: impl Into<Pooled>, stop: Stop) -> Expenses {
+        self.by_version(scope.into(), stop).sum()
     }
 
     /// The sum over i of the mean expense at the i-th failure, if any suite has a failure.
-    pub fn auc(self, scope: Scope) -> Option<f64> {
+    pub fn auc(self, scope: impl Into<Pooled>) -> Option<f64> {
+        let scope = scope.into();
         (1..=self.failures())
             .filter_map(|failure| self.expenses(scope, Stop::Failure(failure)).mean_with_failure())
             .reduce(|sum, mean| sum + mean)
     }
 
     /// How the versions' mean expenses at `stop` are spread, if any has one.
-    pub fn spread(self, scope: Scope, stop: Stop) -> Option<Spread> {
+    pub fn spread(self, scope: impl Into<Pooled>, stop: Stop) -> Option<Spread> {
         let rule = self.results.settings.prefix_without_failure;
-        Spread::of(self.by_version(scope, stop).filter_map(|own| own.mean(rule)))
+        Spread::of(self.by_version(scope.into(), stop).filter_map(|own| own.mean(rule)))
     }
 
-    /// The mean over faults of the expense under the whole pool.
-    pub fn whole_pool_expense(self, formula: usize) -> Option<f64> {
-        mean(&self.findings(formula).map(Finding::expense).collect::<Vec<_>>())
+    /// The mean over its subjects and releases of an ordering's APFD.
+    pub fn apfd(self, ordering: usize) -> Option<f64> {
+        mean(&Vec::from_iter(self.subjects().filter_map(|subject| subject.apfd[ordering])))
     }
 
-    /// How many faults are within the first `top` ranks under the whole pool.
-    pub fn found_within(self, top: u32, formula: usize) -> usize {
-        self.findings(formula).filter(|finding| finding.rank.value() <= top.into()).count()
-    }
-
-    fn findings(self, formula: usize) -> impl Iterator<Item = &'a Finding> {
-        self.versions().flat_map(move |version| &version.whole_pool[formula])
-    }
-
-    fn by_version(self, scope: Scope, stop: Stop) -> impl Iterator<Item = Expenses> + 'a {
+    fn by_version(self, pooled: Pooled, stop: Stop) -> impl Iterator<Item = Expenses> + 'a {
         let settings = &self.results.settings;
+        let cells: Vec<(usize, usize)> = match pooled {
+            Pooled::One { ordering, formula } => vec![(ordering, formula)],
+            Pooled::Papers(scope) => (scope.members(&settings.techniques))
+                .flat_map(|technique| settings.pooled_formulas().map(move |it| (technique, it)))
+                .collect(),
+        };
         self.versions().map(move |version| {
-            scope
-                .members(&settings.techniques)
-                .flat_map(|technique| {
-                    (0..settings.formulas.len())
-                        .map(move |formula| version.expenses(technique, formula, stop))
-                })
-                .sum()
+            cells.iter().map(|&(ordering, formula)| version.expenses(ordering, formula, stop)).sum()
         })
     }
 }

@@ -1,5 +1,6 @@
 //! The prioritization study: how well the first tests of an ordered suite localize a fault.
 
+mod exam;
 mod groups;
 mod results;
 mod selection;
@@ -10,7 +11,8 @@ mod tests;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 
-pub use groups::{GroupResults, Object};
+pub use exam::{Exam, TOPS};
+pub use groups::{GroupResults, Object, Pooled};
 use rayon::prelude::*;
 pub use results::{Finding, Results, SubjectResults, VersionResults};
 use selection::select_suites;
@@ -25,10 +27,10 @@ use super::statistics::mean;
 use super::sweep::Order;
 use super::{Cohort, Settings, StudySubject, Suite};
 use crate::error::Result;
-use crate::localize::{self, Formula};
+use crate::localize::{self, Scorer};
 use crate::prioritize::apfd;
 use crate::random::Key;
-use crate::spectra::{Dataset, TestId};
+use crate::spectra::TestId;
 
 /// Runs the study on the current rayon pool. The results do not depend on the number of threads,
 /// nor one subject's on the other subjects.
@@ -42,6 +44,7 @@ pub fn run(
     stop: &AtomicBool,
 ) -> Result<Results> {
     settings.check()?;
+    subjects.iter().try_for_each(|subject| subject.check(settings))?;
     let plans: Vec<Plan> =
         subjects.par_iter().map(|subject| Plan::new(subject, settings)).collect();
     let progress = Progress::new(plans.iter().map(Plan::steps).sum(), progress, stop);
@@ -53,9 +56,14 @@ pub fn run(
     Ok(Results { settings: settings.clone(), subjects })
 }
 
+/// [`run`] with no report of progress and no way to stop it.
+pub fn run_to_end(subjects: &[StudySubject], settings: &Settings) -> Result<Results> {
+    run(subjects, settings, &|_, _| {}, &AtomicBool::new(false))
+}
+
 /// One subject, with its suites and versions chosen.
 struct Plan<'a> {
-    dataset: &'a Dataset,
+    subject: &'a StudySubject,
     settings: &'a Settings,
     key: Key,
     /// For its single faults, and for its combinations if any were drawn. They share the orderings.
@@ -113,7 +121,7 @@ impl<'a> Plan<'a> {
                 apfd: Vec::new(),
             });
         }
-        Self { dataset, settings, key, parts, kept }
+        Self { subject, settings, key, parts, kept }
     }
 
     /// The suites to order: none where no version takes part.
@@ -123,12 +131,12 @@ impl<'a> Plan<'a> {
 
     /// Making an ordering is a step, and so is sweeping it for one version.
     fn steps(&self) -> u64 {
-        let Settings { techniques, repetitions, .. } = self.settings;
-        (self.suites().len() * techniques.len() * repetitions * (1 + self.kept.len())) as u64
+        let orderings = self.settings.ordering_count() * self.settings.repetitions;
+        (self.suites().len() * orderings * (1 + self.kept.len())) as u64
     }
 
     fn run(self, progress: &Progress) -> Result<Vec<SubjectResults>> {
-        let techniques = self.settings.techniques.len();
+        let techniques = self.settings.ordering_count();
         // Tallies are whole numbers, so the order in which threads add to them does not matter.
         let tallies: Vec<Vec<Mutex<Tally>>> =
             self.kept.iter().map(|_| (0..techniques).map(|_| Mutex::default()).collect()).collect();
@@ -165,8 +173,8 @@ impl<'a> Plan<'a> {
         progress: &Progress,
     ) -> Result<Vec<Vec<FirstFailures>>> {
         let mut first_failures =
-            vec![vec![FirstFailures::default(); self.settings.techniques.len()]; self.parts.len()];
-        for batch in batches(self.dataset, suite, self.settings, &self.key, progress) {
+            vec![vec![FirstFailures::default(); self.settings.ordering_count()]; self.parts.len()];
+        for batch in batches(self.subject, suite, self.settings, &self.key, progress) {
             let batch = batch?;
             let by_version: Vec<Vec<FirstFailures>> = (self.kept.par_iter().zip(tallies))
                 .map(|(&Kept { case, .. }, tallies)| {
@@ -218,8 +226,8 @@ fn evaluate<'a>(
 fn assess(case: Case, settings: &Settings, pool: &[TestId], suites: &[Suite]) -> VersionResults {
     let evidence = case.evidence(settings);
     let detection = evidence.detection(pool);
-    let whole_pool = (settings.formulas.iter().filter(|_| detection.exclusion.is_none()))
-        .map(|&formula| findings(case, settings, pool, formula));
+    let whole_pool = (settings.scorers().filter(|_| detection.exclusion.is_none()))
+        .map(|formula| findings(case, settings, pool, &formula));
     let misses = |suite: &&Suite| !suite.tests.iter().any(|&test| evidence.localizes(test));
     VersionResults {
         name: evidence.version.name.clone(),
@@ -227,9 +235,10 @@ fn assess(case: Case, settings: &Settings, pool: &[TestId], suites: &[Suite]) ->
         lines: evidence.lines(),
         suites_missed: suites.iter().filter(misses).count(),
         whole_pool: whole_pool.collect(),
+        added: Vec::new(),
         tallies: Vec::new(),
         shape: Shape {
-            formulas: settings.formulas.len(),
+            formulas: settings.formula_count(),
             faults: case.faults().len(),
             lines: case.stages().map(|stage| case.evidence_with(stage, settings).lines()).collect(),
         },
@@ -237,7 +246,7 @@ fn assess(case: Case, settings: &Settings, pool: &[TestId], suites: &[Suite]) ->
 }
 
 /// A version's faults, in the order in which the whole pool has them fixed.
-fn findings(case: Case, settings: &Settings, pool: &[TestId], formula: Formula) -> Vec<Finding> {
+fn findings(case: Case, settings: &Settings, pool: &[TestId], formula: &Scorer) -> Vec<Finding> {
     let rank = |remaining, fault| {
         let evidence = case.evidence_with(remaining, settings);
         let counted: Vec<_> = pool.iter().copied().filter(|&test| evidence.counts(test)).collect();
@@ -250,6 +259,7 @@ fn findings(case: Case, settings: &Settings, pool: &[TestId], formula: Formula) 
         fault: case.faults()[fault].clone(),
         rank,
         lines: case.evidence_with(remaining, settings).lines(),
+        ranked: case.evidence_with(remaining, settings).version.statements.elements.len(),
     };
     case.debug(rank).map(finding).collect()
 }

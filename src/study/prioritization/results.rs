@@ -1,12 +1,13 @@
 //! What the prioritization study found, by subject and version.
 
 use super::tally::{Shape, Tally};
-use super::{Expenses, GroupResults, Stop};
+use super::{Expenses, GroupResults, Pooled, Stop};
 use crate::localize::Rank;
 use crate::spectra::TestId;
-use crate::study::{Cohort, Detection, Exclusion, Scope, Settings, Suite, TENTHS};
+use crate::study::{Cohort, Detection, Exclusion, Settings, Suite, TENTHS};
 
-/// All results of one run. Techniques and formulas are indexed as in its settings.
+/// All results of one run. Orderings and formulas are indexed as for [`Settings::ordering_name`]
+/// and [`Settings::formula_name`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct Results {
     /// The settings that it used.
@@ -29,7 +30,11 @@ impl Results {
         let of_group = |group: GroupResults| {
             let stops =
                 (1..=TENTHS).map(Stop::Tenth).chain((1..=group.failures()).map(Stop::Failure));
-            stops.map(|stop| group.expenses(Scope::All, stop).count()).sum::<u64>()
+            let formulas = self.settings.formula_count();
+            let cells = 0..self.settings.ordering_count() * formulas;
+            let cell = |cell| Pooled::One { ordering: cell / formulas, formula: cell % formulas };
+            let at = |stop| cells.clone().map(move |it| group.expenses(cell(it), stop).count());
+            stops.flat_map(at).sum::<u64>()
         };
         self.groups().into_iter().map(of_group).sum()
     }
@@ -67,9 +72,21 @@ pub struct Finding {
     pub rank: Rank,
     /// What that is divided by.
     pub lines: usize,
+    /// How many elements were ranked.
+    pub ranked: usize,
 }
 
 impl Finding {
+    /// Its rank as a share of the ranked elements. Unlike the expense, no setting changes the divisor.
+    pub fn exam(&self) -> f64 {
+        self.rank.value() / self.ranked as f64
+    }
+
+    /// Whether its rank is `top` or better.
+    pub fn is_within(&self, top: u32) -> bool {
+        self.rank.value() <= top.into()
+    }
+
     /// The share of the lines that must be read to find it.
     pub fn expense(&self) -> f64 {
         self.rank.value() / self.lines as f64
@@ -89,6 +106,8 @@ pub struct VersionResults {
     pub suites_missed: usize,
     /// For each formula, its faults as the whole pool finds them. Empty unless it is kept.
     pub whole_pool: Vec<Vec<Finding>>,
+    /// What [other sources](Results::add_rankings) of rankings found, each after its name.
+    pub(super) added: Vec<(String, Finding)>,
     /// For each technique. Empty unless it is kept.
     pub(super) tallies: Vec<Tally>,
     pub(super) shape: Shape,

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::*;
 use crate::error::Error;
-use crate::localize::naive;
+use crate::localize::{Formula, naive};
 use crate::prioritize::{Prioritizer, Technique};
 use crate::random::Stream;
 use crate::spectra::synthetic::{dataset, matrix, random_combination, version};
@@ -16,7 +16,7 @@ use crate::study::{
 };
 
 fn study(subjects: &[StudySubject], settings: &Settings) -> Results {
-    run(subjects, settings, &|_, _| {}, &AtomicBool::new(false)).unwrap()
+    run_to_end(subjects, settings).unwrap()
 }
 
 /// In one case of three it is a release of a UNIX object.
@@ -255,7 +255,7 @@ fn the_study_agrees_with_a_naive_one_under_any_settings() {
             let within = |Value { technique, .. }: &&Value| {
                 let own = [
                     Scope::All,
-                    Scope::Strategy(technique.strategy()),
+                    Scope::Strategy(technique.strategy().unwrap()),
                     Scope::Technique(*technique),
                 ];
                 own.contains(&scope) || technique.level().map(Scope::Level) == Some(scope)
@@ -369,6 +369,6 @@ fn progress_reaches_its_total_and_a_stop_is_obeyed() {
 #[test]
 fn settings_without_a_formula_are_refused() {
     let settings = Settings { formulas: Vec::new(), ..Settings::default() };
-    let refused = run(&[], &settings, &|_, _| {}, &AtomicBool::new(false));
+    let refused = run_to_end(&[], &settings);
     assert!(matches!(refused, Err(Error::Unmet { .. })));
 }

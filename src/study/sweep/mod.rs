@@ -7,7 +7,7 @@
 use multiversion::multiversion;
 
 use super::evidence::Evidence;
-use crate::localize::{Counts, Formula, Key, Whole};
+use crate::localize::{Counts, Expression, Formula, Key, Whole};
 use crate::spectra::{TestId, ones, set_bit};
 
 /// An ordering is evaluated after each of this many equal parts, rounded down.
@@ -68,6 +68,8 @@ macro_rules! exactly {
 /// One version's runs on one suite, ready to be swept in any order.
 pub struct Sweep<'a> {
     formulas: &'a [Formula],
+    /// Their ranks follow those of the formulas.
+    expressions: Vec<&'a Expression>,
     /// The members that fail and count.
     failing: Vec<usize>,
     /// 1 where a member that counts runs a lane, as `[lane / BYTES][member][lane % BYTES]`.
@@ -106,6 +108,7 @@ impl<'a> Sweep<'a> {
         // If every failure runs a faulty line, most formulas rank lower the lines that none runs.
         let runs_fault = |&member: &usize| faulty_lines.iter().any(|&line| rows.get(member, line));
         let all_matter = !failing.iter().all(runs_fault)
+            || !settings.expressions.is_empty()
             || !settings.formulas.iter().all(|formula| formula.puts_failures_first());
         let failures = rows.column_counts(&failing);
         let rivals: Vec<usize> =
@@ -132,6 +135,7 @@ impl<'a> Sweep<'a> {
         let (formulas, base) = (&settings.formulas[..], 2 - per_rival);
         Some(Self {
             formulas,
+            expressions: settings.expressions.values().collect(),
             failing,
             runs,
             costs,
@@ -142,7 +146,8 @@ impl<'a> Sweep<'a> {
     }
 
     fn largest_number(&self, failures: usize, tests: usize) -> u128 {
-        self.formulas.iter().map(|it| it.largest_number(failures, tests)).fold(0, u128::max)
+        let numbers = self.formulas.iter().map(|it| it.largest_number(failures, tests));
+        numbers.fold(tests as u128, u128::max)
     }
 
     /// The same sweep with no stop at a failure.
@@ -172,14 +177,14 @@ fn ranks_in<N: Whole>(sweep: &Sweep<'_>, members: &[u32], failing: &[u32]) -> Ve
     let mut prefix = Prefix::<N>::new(sweep);
     add_runs(&mut prefix.ran, sweep, members);
     add_runs(&mut prefix.failed, sweep, failing);
-    let mut ranks = vec![0; sweep.formulas.len()];
+    let mut ranks = vec![0; sweep.formulas.len() + sweep.expressions.len()];
     prefix.fault_ranks(&mut ranks);
     ranks
 }
 
 #[multiversion(targets = "simd")]
 fn run_in<N: Whole>(sweep: &Sweep<'_>, orders: &[Order], each: &mut dyn FnMut(&[u32])) {
-    let (tests, formulas) = (sweep.runs[0].len(), sweep.formulas.len());
+    let (tests, formulas) = (sweep.runs[0].len(), sweep.formulas.len() + sweep.expressions.len());
     let mut prefix = Prefix::<N>::new(sweep);
     let stops = TENTHS + if sweep.stops_at_failures { sweep.failing.len() } else { 0 };
     let mut ranks = vec![0; stops * formulas];
@@ -269,6 +274,32 @@ impl<'a, N: Whole> Prefix<'a, N> {
                 #[inline(always)]
                 |formula| self.fault_rank(formula),
             );
+        }
+        if !self.sweep.expressions.is_empty() {
+            self.expression_ranks(&mut ranks[self.sweep.formulas.len()..]);
+        }
+    }
+
+    /// The same under each expression, a lane at a time.
+    #[inline(never)]
+    fn expression_ranks(&self, ranks: &mut [u32]) {
+        let Sweep { expressions, costs, base, faulty_lanes, .. } = self.sweep;
+        let counts = |lane| {
+            let Counts { failed, passed } = self.counts(lane);
+            Counts { failed: failed.count(), passed: passed.count() }
+        };
+        for (rank, expression) in ranks.iter_mut().zip(expressions) {
+            let score = |lane| expression.score(counts(lane), counts(0));
+            let fault = (1..=*faulty_lanes).map(score).fold(f64::NEG_INFINITY, f64::max);
+            let share = |lane: usize| {
+                let Costs { if_above, if_tied } = &costs[lane / LANES];
+                match (if_above[lane % LANES] > 0).then(|| score(lane)) {
+                    Some(score) if score > fault => if_above[lane % LANES],
+                    Some(score) if score == fault => if_tied[lane % LANES],
+                    _ => 0,
+                }
+            };
+            *rank = base + (1..costs.len() * LANES).map(share).sum::<u32>();
         }
     }
 

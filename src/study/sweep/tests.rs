@@ -20,7 +20,9 @@ fn swept<'a>(evidence: Evidence<'a>, members: &[u32], run: Run<'a>) -> Vec<u32> 
 fn oracle(version: &FaultyVersion, prefix: &[TestId], settings: &Settings) -> Vec<u32> {
     let doubled =
         |&formula| (2.0 * naive::fault_rank(version, prefix, formula, settings.ties)) as u32;
-    settings.formulas.iter().map(doubled).collect()
+    // Each expression is named after the formula that it spells.
+    let spelt = Vec::from_iter(settings.expressions.keys().map(|name| name.parse().unwrap()));
+    settings.formulas.iter().chain(&spelt).map(doubled).collect()
 }
 
 /// Jiang et al. (2012), Fig. 2. It prints 0.66 for the two-test prefix of the random ordering,
@@ -42,10 +44,19 @@ fn the_testing_and_debugging_dilemma() {
 #[test]
 fn every_lane_type_agrees_with_the_oracle() {
     let mut stream = crate::random::Key::new(7).stream();
-    for _ in 0..120 {
+    for round in 0..260 {
         let (count, lines) = (1 + stream.below(70), 1 + stream.below(200));
         let version = random_version(count, lines, &mut stream);
-        let settings = Settings { ties: Ties::ALL[stream.below(3)], ..Settings::default() };
+        let mut settings = Settings { ties: Ties::ALL[stream.below(3)], ..Settings::default() };
+        // Each formula also comes alone, since one may leave out lines that another needs.
+        if let Some(&formula) = Formula::ALL.get(round % 13) {
+            settings.formulas = vec![formula];
+            if formula != Formula::Tarantula && round % 2 == 0 {
+                let text = formula.expression().replace('×', "*").replace('√', "sqrt");
+                settings.expressions.insert(formula.to_string(), text.parse().unwrap());
+                settings.formulas = vec![Formula::Ochiai];
+            }
+        }
         let evidence = Evidence { version: &version, settings: &settings };
         let mut members: Vec<u32> = (0..count as u32).collect();
         stream.shuffle(&mut members);
@@ -62,11 +73,14 @@ fn every_lane_type_agrees_with_the_oracle() {
                 Some(&first) if first <= length => {
                     expected.extend(oracle(&version, &order[..length], &settings))
                 }
-                Some(_) => expected.extend([0; 4]),
+                Some(_) => expected.extend(vec![0; settings.formula_count()]),
                 None => {}
             }
         }
-        for run in [run_in::<f32>, run_in::<f64>, run_in::<i128>] {
+        let is_narrow =
+            settings.formulas.iter().all(|it| it.largest_number(count, count) < 1 << 24);
+        let runs = [Sweep::run as Run, run_in::<f64> as Run, run_in::<i128> as Run];
+        for run in runs.into_iter().chain(is_narrow.then_some(run_in::<f32> as Run)) {
             assert_eq!(swept(evidence, &members, run), expected);
         }
     }
@@ -85,4 +99,25 @@ fn large_suites_tell_apart_scores_that_narrow_floats_would_tie() {
     let sweep = Sweep::new(evidence, &[0], &tests(9000)).unwrap();
     assert_eq!(sweep.ranks(&members), Some(whole(Sweep::run)));
     assert_ne!(whole(Sweep::run), whole(run_in::<f32>));
+}
+
+#[test]
+fn every_formula_stays_exact_on_suites_of_many_sizes() {
+    let mut stream = crate::random::Key::new(16).stream();
+    for (count, failures) in [(300, 12), (300, 200), (3000, 70), (3000, 2000), (20_000, 9000)] {
+        // Lines that nearly all tests run have scores that differ in their last digits.
+        let runs = BitMatrix::from_fn(count, 40, |_, _| stream.below(count) > 3);
+        let version = version(runs, |test| test < failures, &[0]);
+        for formula in Formula::ALL {
+            let settings = Settings { formulas: vec![formula], ..Settings::default() };
+            let evidence = Evidence { version: &version, settings: &settings };
+            let sweep = Sweep::new(evidence, &[0], &tests(count)).unwrap();
+            let ranks = sweep.ranks(&Vec::from_iter(0..count as u32));
+            assert_eq!(
+                ranks,
+                Some(oracle(&version, &tests(count), &settings)),
+                "{formula} {count}"
+            );
+        }
+    }
 }
