@@ -1,5 +1,21 @@
 //! Experiments on how test prioritization and test adequacy affect fault localization in C programs.
 //!
+//! # The way in
+//!
+//! The analysis reads only a [`spectra::Dataset`]. Make one from matrices of your own, as below, or
+//! from a C subject's runs with [`collect::Collection::dataset`]. Then:
+//!
+//! - [`localize::rank`] ranks a version's lines by a built-in formula or by an expression;
+//! - [`prioritize::order_pool`] orders the tests;
+//! - [`study::prioritization::run_to_end`] runs a study under its [`study::Settings`], and
+//!   [`report::write_prioritization`] saves the results as CSV.
+//!
+//! ```
+#![doc = include_str!("../examples/matrix.rs")]
+//! ```
+//!
+//! # The modules
+//!
 //! ```text
 //! subject -> build -> run -> STORE -> suites -> order -> localize -> study -> report
 //! ```

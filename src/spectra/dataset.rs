@@ -1,6 +1,8 @@
 //! Everything that the analysis knows about one subject.
 
-use super::{Decisions, PerLevel, Spectra, TestId, Verdict};
+use super::{
+    BitMatrix, Decisions, Element, Location, Part, PerLevel, Quality, Spectra, TestId, Verdict,
+};
 
 /// Subjects whose results are averaged together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -47,6 +49,41 @@ pub struct Dataset {
     pub versions: Vec<FaultyVersion>,
 }
 
+impl Dataset {
+    /// A subject of the group [`Group::Own`] whose pool is every row of `golden`. That one matrix
+    /// stands for the coverage at all levels.
+    ///
+    /// # Panics
+    ///
+    /// If a version has another number of tests.
+    pub fn new(name: &str, golden: Spectra, versions: Vec<FaultyVersion>) -> Self {
+        let tests = golden.matrix.rows();
+        assert!(versions.iter().all(|it| it.verdicts.len() == tests), "versions share their tests");
+        Self {
+            name: name.into(),
+            release: None,
+            group: Group::Own,
+            pool: (0..tests).map(TestId::new).collect(),
+            golden: PerLevel::from_fn(|_| golden.clone()),
+            decisions: None,
+            versions,
+        }
+    }
+}
+
+impl Spectra {
+    /// Exact coverage whose columns are the lines of `file`, from its first.
+    pub fn of_lines(file: &str, matrix: BitMatrix) -> Self {
+        let line =
+            |line| Element { location: Location { file: file.into(), line }, part: Part::Line };
+        Self {
+            elements: (1..=matrix.columns() as u32).map(line).collect(),
+            quality: vec![Quality::Exact; matrix.rows()],
+            matrix,
+        }
+    }
+}
+
 /// One faulty version's runs.
 #[derive(Clone, Debug)]
 pub struct FaultyVersion {
@@ -63,6 +100,33 @@ pub struct FaultyVersion {
     pub faulty_lines: Vec<usize>,
     /// The lines, neither blank nor comment, of the files that hold executable lines.
     pub source_lines: usize,
+}
+
+impl FaultyVersion {
+    /// A version on which the rows for which `fails` holds fail, and no run is killed. Each column
+    /// counts as a source line.
+    ///
+    /// # Panics
+    ///
+    /// If one of `faulty_lines` is no column of `statements`.
+    pub fn new(
+        name: &str,
+        statements: Spectra,
+        mut fails: impl FnMut(usize) -> bool,
+        faulty_lines: &[usize],
+    ) -> Self {
+        let (tests, columns) = (statements.matrix.rows(), statements.matrix.columns());
+        assert!(faulty_lines.iter().all(|&line| line < columns), "faulty lines are columns");
+        let verdict = |test| if fails(test) { Verdict::Fail } else { Verdict::Pass };
+        Self {
+            name: name.into(),
+            verdicts: (0..tests).map(verdict).collect(),
+            killed: vec![false; tests],
+            statements,
+            faulty_lines: faulty_lines.to_vec(),
+            source_lines: columns,
+        }
+    }
 }
 
 /// Several faults of one release, and the runs of the version with each subset of them.

@@ -1,8 +1,8 @@
 //! Made-up spectra for the tests of the analysis.
 
 use super::{
-    BitMatrix, Combination, Dataset, Element, FaultSet, FaultyVersion, Group, Location, Part,
-    PerLevel, Quality, Spectra, Stage, TestId, Verdict,
+    BitMatrix, Combination, Dataset, FaultSet, FaultyVersion, Quality, Spectra, Stage, TestId,
+    Verdict,
 };
 use crate::random::Stream;
 
@@ -30,29 +30,17 @@ pub fn random_matrix(rows: usize, columns: usize, stream: &mut Stream) -> BitMat
 
 /// Exact spectra with a line for each column.
 pub fn spectra(matrix: BitMatrix) -> Spectra {
-    let line = |line| Element { location: Location { file: "a.c".into(), line }, part: Part::Line };
-    Spectra {
-        elements: (1..=matrix.columns() as u32).map(line).collect(),
-        quality: vec![Quality::Exact; matrix.rows()],
-        matrix,
-    }
+    Spectra::of_lines("a.c", matrix)
 }
 
 /// A version on which the tests for which `fails` holds fail.
 pub fn version(
     matrix: BitMatrix,
-    mut fails: impl FnMut(usize) -> bool,
+    fails: impl FnMut(usize) -> bool,
     faulty_lines: &[usize],
 ) -> FaultyVersion {
-    let verdict = |test| if fails(test) { Verdict::Fail } else { Verdict::Pass };
-    FaultyVersion {
-        name: "v1".into(),
-        verdicts: (0..matrix.rows()).map(verdict).collect(),
-        killed: vec![false; matrix.rows()],
-        faulty_lines: faulty_lines.to_vec(),
-        source_lines: 2 * matrix.columns() + 1,
-        statements: spectra(matrix),
-    }
+    let source_lines = 2 * matrix.columns() + 1;
+    FaultyVersion { source_lines, ..FaultyVersion::new("v1", spectra(matrix), fails, faulty_lines) }
 }
 
 /// A version with up to three faulty lines, some crashes and some missing coverage. In one of
@@ -76,15 +64,7 @@ pub fn random_version(tests: usize, lines: usize, stream: &mut Stream) -> Faulty
 
 /// A subject with the same golden coverage at every level.
 pub fn dataset(golden: BitMatrix, versions: Vec<FaultyVersion>) -> Dataset {
-    Dataset {
-        decisions: None,
-        release: None,
-        name: "made-up".into(),
-        group: Group::Own,
-        pool: tests(golden.rows()),
-        golden: PerLevel::from_fn(|_| spectra(golden.clone())),
-        versions,
-    }
+    Dataset::new("made-up", spectra(golden), versions)
 }
 
 /// A combination whose stages have nothing to do with each other, not even in their lines. Some
