@@ -17,6 +17,8 @@ use crate::{Error, Result, sir};
 
 /// How many levels below a folder a subject is looked for.
 const SEARCH_DEPTH: usize = 4;
+/// How many bases may lie below a subject.
+const MOST_BASES: usize = 4;
 
 #[derive(Embed)]
 #[folder = "subjects"]
@@ -53,7 +55,18 @@ fn has_sources(folder: &Path) -> bool {
 /// or the bundled subject of this name. A folder or archive that exists wins over a bundled name.
 /// An object in the UNIX layout gives a subject for each release, and anything else gives one.
 pub fn open(name_or_path: &Path, choices: &Choices) -> Result<Vec<Subject>> {
-    let path = name_or_path;
+    open_below(name_or_path, choices, 0)
+}
+
+/// `depth` counts the subjects whose base this is.
+fn open_below(path: &Path, choices: &Choices, depth: usize) -> Result<Vec<Subject>> {
+    if depth > MOST_BASES {
+        return Err(Error::in_file(
+            path,
+            "the bases lead in a circle",
+            "end them at a subject that has its own source",
+        ));
+    }
     if foreign(path)?.is_some() {
         return Err(Error::in_file(
             path,
@@ -61,7 +74,9 @@ pub fn open(name_or_path: &Path, choices: &Choices) -> Result<Vec<Subject>> {
             "give a SIR object or a folder with a subject.toml",
         ));
     }
-    let own = |manifest: &Path| Ok(vec![manifest::read(&Volume::Disk, manifest, Group::Own)?]);
+    let base = |path: &Path, choices: &Choices| open_below(path, choices, depth + 1);
+    let own =
+        |manifest: &Path| Ok(vec![manifest::read(&Volume::Disk, manifest, Group::Own, &base)?]);
     if path.is_dir() {
         let manifest = path.join(manifest::FILE_NAME);
         if manifest.exists() {
@@ -216,7 +231,7 @@ pub fn open_bundled(name: &str) -> Result<Subject> {
     }
     let top = PathBuf::from(name);
     let path = top.join(manifest::FILE_NAME);
-    manifest::read(&Volume::Memory { top, tree }, &path, Group::Bundled)
+    manifest::read(&Volume::Memory { top, tree }, &path, Group::Bundled, &open)
 }
 
 fn no_subject(path: &Path, problem: &str) -> Error {

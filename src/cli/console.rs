@@ -87,10 +87,13 @@ impl Console {
         }
     }
 
-    /// A bar that is drawn only on a terminal, and goes when it is dropped.
+    /// A bar that is drawn only on a terminal, and goes when it is dropped. With a `length` of 0,
+    /// it only counts.
     pub fn bar(&self, label: &'static str, length: usize) -> ProgressBar {
-        let style =
-            ProgressStyle::with_template("{prefix} {msg} {wide_bar} {percent}%, {eta} left");
+        let style = ProgressStyle::with_template(match length {
+            0 => "{prefix} {msg} {spinner} {human_pos}",
+            _ => "{prefix} {msg} {wide_bar} {percent}%, {eta} left",
+        });
         let bar = ProgressBar::new(length as u64).with_style(style.expect("the template is valid"));
         self.bars.add(bar.with_prefix(label).with_finish(ProgressFinish::AndClear))
     }

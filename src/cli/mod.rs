@@ -10,6 +10,7 @@ mod localize;
 mod prioritize;
 mod report;
 mod rerun;
+mod seed;
 mod spectra;
 mod study;
 mod suites;
@@ -56,6 +57,8 @@ enum Command {
     Rerun(rerun::Rerun),
     /// Make random or coverage-adequate test suites, or read SIR's
     Suites(suites::Suites),
+    /// Make faulty versions of a subject by mutation
+    Seed(seed::Seed),
     /// Run one study
     Study(study::Study),
     /// Write report.html, figures and tables from saved results
@@ -81,6 +84,7 @@ impl Command {
             Self::Localize(command) => command.run(context),
             Self::Rerun(command) => command.run(context),
             Self::Suites(command) => command.run(context),
+            Self::Seed(command) => command.run(context),
             Self::Study(command) => command.run(context),
             Self::Report(command) => command.run(context),
             Self::Summary(command) => command.run(context),

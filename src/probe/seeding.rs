@@ -57,6 +57,8 @@ pub struct Harvest {
     pub too_hard: usize,
     /// Those tried that too many do.
     pub too_easy: usize,
+    /// Those tried that hang or flood an output. Every use of such a fault would wait for limits.
+    pub hanging: usize,
     /// Those that seemed to fit, and did not when built on their own.
     pub unconfirmed: usize,
 }
@@ -166,18 +168,27 @@ impl Search<'_> {
             for &test in self.tests.iter().filter(|&&test| trials.reaches(test, mutant)) {
                 let run = trials.run(session, test, mutant)?.observation;
                 self.collector.tell(Event::Ran(1));
+                if run.ending.is_limit() {
+                    return Ok(None);
+                }
                 let expected = &self.golden.golden.observations[test.index()];
                 failing += usize::from(run.verdict(expected) == Verdict::Fail);
                 if failing > *self.wanted.end() {
                     break;
                 }
             }
-            Ok(failing)
+            Ok(Some(failing))
         })?;
-        self.harvest.too_hard += counts.iter().filter(|&it| it < self.wanted.start()).count();
-        self.harvest.too_easy += counts.iter().filter(|&it| it > self.wanted.end()).count();
-        let fitting = mutants.iter().zip(counts).filter(|(_, count)| self.wanted.contains(count));
-        Ok(fitting.map(|(&mutant, _)| mutant).collect())
+        let mut fitting = Vec::new();
+        for (&mutant, failing) in mutants.iter().zip(counts) {
+            match failing {
+                None => self.harvest.hanging += 1,
+                Some(failing) if failing < *self.wanted.start() => self.harvest.too_hard += 1,
+                Some(failing) if failing > *self.wanted.end() => self.harvest.too_easy += 1,
+                Some(_) => fitting.push(mutant),
+            }
+        }
+        Ok(fitting)
     }
 
     /// Collects each mutant as a version of its own, and keeps it if it still fits. Undefined

@@ -48,6 +48,7 @@ pub(super) fn read(volume: &Volume, top: &Path, name: String) -> Result<Subject>
         name,
         release: None,
         pool: None,
+        base: None,
         other_golden: None,
         origin: top.to_owned(),
         group: Group::Siemens,

@@ -48,6 +48,8 @@ pub struct Subject {
     pub program: String,
     /// Where it was read from, for messages.
     pub origin: PathBuf,
+    /// Where all but its faulty versions were read from, if that is elsewhere.
+    pub base: Option<PathBuf>,
     /// Where its results count.
     pub group: Group,
     /// The version that is right by definition, named `golden`.

@@ -44,6 +44,27 @@ impl<'a> SourceFolder<'a> {
         Ok(Self { volume, path, listed, budget: Budget::default(), known: BTreeMap::new() })
     }
 
+    /// A folder that holds just the files of `tree`. Messages put them below the file `path`.
+    pub(super) fn holding(volume: &'a Volume, path: &'a Path, tree: &FileTree) -> Self {
+        let known = tree.entries().filter_map(|(name, entry)| match entry {
+            Entry::File { bytes, .. } => Some((name.to_owned(), Some(bytes.clone()))),
+            Entry::Folder | Entry::Link(_) => None,
+        });
+        let known: BTreeMap<_, _> = known.collect();
+        Self {
+            volume,
+            path,
+            listed: known.keys().cloned().collect(),
+            budget: Budget::default(),
+            known,
+        }
+    }
+
+    /// All that such a folder holds after its changes.
+    pub(super) fn held(&mut self) -> Result<FileTree> {
+        self.select(&Vec::from_iter(self.listed.clone()), &[])
+    }
+
     /// The content of the file `name`, if there is one.
     pub(crate) fn read(&mut self, name: &Path) -> Result<Option<Arc<[u8]>>> {
         if let Some(content) = self.known.get(name) {

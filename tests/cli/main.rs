@@ -13,6 +13,7 @@ mod lab_steps;
 mod mcdc;
 mod misbehaviour;
 mod report;
+mod seed;
 mod siemens;
 mod store;
 mod study;

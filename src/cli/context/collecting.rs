@@ -33,17 +33,18 @@ impl Context {
             return Ok(Store::new(chosen));
         }
         let here = env::current_dir().cannot("read", ".")?;
-        let holds_us = |(subject, _): &Wanted<'_>| {
-            let origin =
-                fs::canonicalize(&subject.origin).ok().filter(|_| subject.group != Group::Bundled);
-            origin.is_some_and(|origin| match origin.parent() {
+        let holds_us = |origin: &PathBuf| {
+            fs::canonicalize(origin).is_ok_and(|origin| match origin.parent() {
                 Some(folder) if origin.extension().is_some_and(|it| it == "toml") => {
                     here.starts_with(folder)
                 }
                 _ => here.starts_with(origin),
             })
         };
-        if !wanted.iter().any(holds_us) {
+        let on_disk = wanted.iter().filter(|(subject, _)| subject.group != Group::Bundled);
+        let mut origins =
+            on_disk.flat_map(|(subject, _)| subject.base.iter().chain([&subject.origin]));
+        if !origins.any(holds_us) {
             return Ok(Store::new(DEFAULT_STORE));
         }
         let cache =
@@ -83,15 +84,8 @@ impl Context {
 
     /// The golden version's MC/DC data.
     pub fn decisions(&self, subject: &Subject) -> Result<Decisions> {
-        let mut only = None;
-        self.work_through(
-            &self.toolchain()?,
-            &[(subject, Vec::new())],
-            planned_decision_runs(subject),
-            |collector, subject, _| collector.decisions(subject),
-            |_, decisions| decisions.map(|it| only = Some(it)),
-        )?;
-        let decisions = only.expect("one subject gives one result");
+        let planned = planned_decision_runs(subject);
+        let decisions = self.work_on(subject, planned, |collector| collector.decisions(subject))?;
         if let [first, ..] = &decisions.skipped[..] {
             self.console.warn(format_args!(
                 "{}: MC/DC leaves out {} of {} decisions, the first at {}; `spectra --level mcdc` lists them",
@@ -108,13 +102,23 @@ impl Context {
         version: &Version,
         test: &Test,
     ) -> Result<[Transcript; 2]> {
+        self.work_on(subject, 2, |collector| collector.rerun(subject, version, test))
+    }
+
+    /// Does `work` on one subject, under a bar for the `planned` runs; 0 if their number is unknown.
+    pub fn work_on<T>(
+        &self,
+        subject: &Subject,
+        planned: usize,
+        work: impl Fn(&Collector<'_>) -> Result<T>,
+    ) -> Result<T> {
         let mut only = None;
         self.work_through(
             &self.toolchain()?,
             &[(subject, Vec::new())],
-            2,
-            |collector, subject, _| collector.rerun(subject, version, test),
-            |_, runs| runs.map(|it| only = Some(it)),
+            planned,
+            |collector, _, _| work(collector),
+            |_, outcome| outcome.map(|it| only = Some(it)),
         )?;
         Ok(only.expect("one subject gives one result"))
     }

@@ -29,10 +29,13 @@ impl Context {
         Ok(subjects.remove(0))
     }
 
+    pub fn choices(&self) -> Choices {
+        let Options { release, pool, golden, .. } = &self.options;
+        Choices { release: release.clone(), pool: pool.clone(), golden: *golden }
+    }
+
     fn open_release(&self, path: &Path, release: Option<&str>) -> Result<Vec<Subject>> {
-        let Options { pool, golden, .. } = &self.options;
-        let choices =
-            Choices { release: release.map(String::from), pool: pool.clone(), golden: *golden };
+        let choices = Choices { release: release.map(String::from), ..self.choices() };
         let subjects = catalog::open(path, &choices)?;
         for subject in &subjects {
             let label = subject.label();

@@ -107,6 +107,7 @@ impl Object<'_> {
             origin: top.to_path_buf(),
             group: Group::Unix,
             golden: named(GOLDEN, golden),
+            base: None,
             other_golden,
             versions,
             release: Some(release),

@@ -1,5 +1,6 @@
 //! A subject described by a `subject.toml`.
 
+mod base;
 mod schema;
 #[cfg(test)]
 mod tests;
@@ -12,6 +13,7 @@ use std::time::Duration;
 use bstr::ByteSlice;
 use toml::Spanned;
 
+use self::base::Opener;
 use self::schema::{Compare, Document, Tests};
 use super::plan::{Dialect, Plan};
 use super::text::{self, excerpt};
@@ -27,11 +29,14 @@ const DEFAULT_PLAN: &str = "tests.txt";
 const MAX_TIMEOUT_SECONDS: f64 = 86_400.0;
 
 /// The subject that the manifest at `path` describes.
-pub(crate) fn read(volume: &Volume, path: &Path, group: Group) -> Result<Subject> {
+pub(crate) fn read(volume: &Volume, path: &Path, group: Group, open: Opener) -> Result<Subject> {
     let bytes = volume.read(path)?;
     let folder = path.parent().filter(|p| !p.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let manifest = Manifest { volume, path, folder, bytes: text::without_bom(&bytes) };
     let document = manifest.parse()?;
+    if let Some(base) = &document.base {
+        return manifest.on_base(&document, base, open);
+    }
     let name = manifest.name(&document)?;
     let inputs = manifest.inputs(&document.tests)?;
     let (golden, versions) = manifest.versions(&document)?;
@@ -42,6 +47,7 @@ pub(crate) fn read(volume: &Volume, path: &Path, group: Group) -> Result<Subject
         pool: None,
         other_golden: None,
         origin: folder.to_owned(),
+        base: None,
         group,
         golden,
         versions,

@@ -6,12 +6,15 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use toml::Spanned;
 
+use crate::subject::Golden;
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Document {
     pub(super) name: Option<Spanned<String>>,
     #[serde(rename = "description")]
     _for_readers: Option<String>,
+    pub(super) base: Option<Spanned<Base>>,
     #[serde(default)]
     pub(super) build: Build,
     #[serde(default)]
@@ -22,7 +25,17 @@ pub(super) struct Document {
     pub(super) version: Vec<Spanned<Fault>>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "the table [base]")]
+pub(super) struct Base {
+    pub(super) subject: PathBuf,
+    pub(super) release: Option<String>,
+    pub(super) pool: Option<String>,
+    #[serde(default)]
+    pub(super) golden: Golden,
+}
+
+#[derive(Default, Deserialize, PartialEq)]
 #[serde(default, deny_unknown_fields, expecting = "the table [build]")]
 pub(super) struct Build {
     pub(super) source: Option<Spanned<PathBuf>>,
@@ -31,7 +44,7 @@ pub(super) struct Build {
     pub(super) libs: Vec<String>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, PartialEq)]
 #[serde(default, deny_unknown_fields, expecting = "the table [tests]")]
 pub(super) struct Tests {
     pub(super) plan: Option<Spanned<PathBuf>>,
@@ -42,7 +55,7 @@ pub(super) struct Tests {
     pub(super) env: BTreeMap<String, Spanned<String>>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, PartialEq)]
 #[serde(default, deny_unknown_fields, expecting = "the table [compare]")]
 pub(super) struct Compare {
     pub(super) stdout: Option<bool>,
@@ -59,6 +72,15 @@ pub(super) struct Fault {
     pub(super) folder: Option<Spanned<PathBuf>>,
     pub(super) patch: Option<Spanned<PathBuf>>,
     pub(super) diff: Option<Spanned<String>>,
+    pub(super) edit: Option<Spanned<Position>>,
     pub(super) define: Vec<Spanned<String>>,
     pub(super) faulty_lines: Option<Spanned<Vec<Spanned<String>>>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table with `at`, `length` and `to`")]
+pub(super) struct Position {
+    pub(super) at: String,
+    pub(super) length: u32,
+    pub(super) to: String,
 }

@@ -24,7 +24,9 @@ fn open(manifest: &str) -> Result<Subject> {
         ("demo/faults/v1.patch", "--- a/table.def\n+++ b/table.def\n@@ -1 +1 @@\n-1, 2\n+1, 3\n"),
         ("demo/far/far.c", "#include \"../table.def\"\n"),
     ]);
-    read(&Volume::Disk, &folder.path().join("demo/subject.toml"), Group::Own)
+    read(&Volume::Disk, &folder.path().join("demo/subject.toml"), Group::Own, &|_, _| {
+        unreachable!("none of these has a base")
+    })
 }
 
 #[test]

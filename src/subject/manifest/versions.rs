@@ -6,13 +6,17 @@ use bstr::ByteSlice;
 use toml::Spanned;
 
 use super::Manifest;
-use super::schema::{Build, Document, Fault};
+use super::schema::{Build, Document, Fault, Position};
+use crate::csource::Edit;
 use crate::spectra::Location;
 use crate::subject::patch::{self, Origin};
 use crate::subject::sources::{SourceFolder, simplified};
 use crate::subject::text::excerpt;
 use crate::subject::{FileTree, GOLDEN, Version};
 use crate::{Error, Result};
+
+/// Makes the version of this name that a folder holds.
+type Reading<'a> = dyn Fn(String, &mut SourceFolder) -> Result<Version> + 'a;
 
 impl Manifest<'_> {
     /// The golden version and the faulty ones.
@@ -29,11 +33,23 @@ impl Manifest<'_> {
             .collect();
         let mut folder = SourceFolder::open(self.volume, &source, &not_source)?;
         let golden = self.version(GOLDEN.into(), &mut folder, build)?;
-        let faulty = |(fault, number): (_, usize)| {
-            self.faulty(format!("v{number}"), fault, folder.clone(), build, &golden)
-        };
-        let versions = document.version.iter().zip(1..).map(faulty).collect::<Result<_>>()?;
+        let changed = |name, folder: &mut SourceFolder| self.version(name, folder, build);
+        let versions = self.faulty_versions(document, &folder, &golden, &changed)?;
         Ok((golden, versions))
+    }
+
+    /// Each starts as a copy of `folder`, which holds `golden`.
+    pub(super) fn faulty_versions(
+        &self,
+        document: &Document,
+        folder: &SourceFolder,
+        golden: &Version,
+        changed: &Reading,
+    ) -> Result<Vec<Version>> {
+        let faulty = |(fault, number): (_, usize)| {
+            self.faulty(format!("v{number}"), fault, folder.clone(), changed, golden)
+        };
+        document.version.iter().zip(1..).map(faulty).collect()
     }
 
     /// The version that `folder` holds.
@@ -91,7 +107,7 @@ impl Manifest<'_> {
         name: String,
         table: &Spanned<Fault>,
         mut folder: SourceFolder,
-        build: &Build,
+        changed: &Reading,
         golden: &Version,
     ) -> Result<Version> {
         let fault = table.get_ref();
@@ -106,8 +122,14 @@ impl Manifest<'_> {
             let origin = Origin { path: self.path, lines_before: self.lines_before(diff) };
             patch::apply(diff.get_ref().as_bytes(), origin, &mut folder)?;
         }
-        let mut version = self.version(name, &mut folder, build)?;
-        let edits = fault.folder.is_some() || fault.patch.is_some() || fault.diff.is_some();
+        let mut version = changed(name, &mut folder)?;
+        if let Some(position) = &fault.edit {
+            version = self.edited(&version, position)?;
+        }
+        let edits = fault.folder.is_some()
+            || fault.patch.is_some()
+            || fault.diff.is_some()
+            || fault.edit.is_some();
         if edits && version.sources == golden.sources {
             return Err(self.error(
                 table,
@@ -117,7 +139,11 @@ impl Manifest<'_> {
         }
         if !edits && fault.define.is_empty() {
             let problem = format!("{} does not say what its fault is", version.name);
-            return Err(self.error(table, problem, "give `patch`, `diff`, `folder` or `define`"));
+            return Err(self.error(
+                table,
+                problem,
+                "give `patch`, `diff`, `edit`, `folder` or `define`",
+            ));
         }
         version.defines = fault.define.iter().map(|d| self.define(d)).collect::<Result<_>>()?;
         if let Some(lines) = &fault.faulty_lines {
@@ -129,6 +155,26 @@ impl Manifest<'_> {
             version.faulty_lines = Some(lines.collect::<Result<_>>()?);
         }
         Ok(version)
+    }
+
+    fn edited(&self, version: &Version, position: &Spanned<Position>) -> Result<Version> {
+        let Position { at, length, to } = position.get_ref();
+        let edited = || {
+            let (rest, column) = at.rsplit_once(':')?;
+            let start = column.trim().parse::<u32>().ok()?.checked_sub(1)? as usize;
+            let columns = start..start + *length as usize;
+            version.edited(&Edit { location: file_and_line(rest)?, columns, template: to.clone() })
+        };
+        edited().ok_or_else(|| {
+            self.error(
+                position,
+                format!(
+                    "the source has no {length} bytes on a line at `{}`",
+                    excerpt(at.as_bytes())
+                ),
+                "write FILE:LINE:COLUMN, with a path in the source folder, and count bytes from 1",
+            )
+        })
     }
 
     /// The lines before a string's first. TOML drops a line end right after the opening quotes.
@@ -158,16 +204,20 @@ impl Manifest<'_> {
                 "write FILE:LINE, with a path in the source folder and a line of the faulty version",
             )
         };
-        let (file, line) = (value.get_ref().rsplit_once(':'))
-            .and_then(|(file, line)| {
-                Some((simplified(Path::new(file))?, line.trim().parse().ok()?))
-            })
-            .ok_or_else(|| refuse("is not a file and a line"))?;
-        let content = sources.file(&file).ok_or_else(|| refuse("names no source file"))?;
+        let location =
+            file_and_line(value.get_ref()).ok_or_else(|| refuse("is not a file and a line"))?;
+        let content =
+            sources.file(location.file.as_ref()).ok_or_else(|| refuse("names no source file"))?;
         let count = content.lines().count();
-        if !(1..=count).contains(&(line as usize)) {
+        if !(1..=count).contains(&(location.line as usize)) {
             return Err(refuse(&format!("is not among the file's {count} lines")));
         }
-        Ok(Location { file: file.display().to_string(), line })
+        Ok(location)
     }
+}
+
+fn file_and_line(text: &str) -> Option<Location> {
+    let (file, line) = text.rsplit_once(':')?;
+    let file = simplified(Path::new(file))?.display().to_string();
+    Some(Location { file, line: line.trim().parse().ok()? })
 }
