@@ -3,10 +3,10 @@
 //! Only a version that crashes needs this, so builds do not pay for it: the units are compiled
 //! again with GCC's annotations, which change no instruction.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fs;
-use std::path::Path;
+use std::path::PathBuf;
 
 use bstr::ByteSlice;
 use nom::Parser;
@@ -14,8 +14,10 @@ use nom::character::complete::{anychar, char, hex_digit1, one_of};
 use nom::combinator::{map_opt, not, opt, rest};
 use nom::sequence::{preceded, terminated};
 
-use super::{Program, Toolchain, excerpt, original_name, run_tool};
-use crate::error::{Error, IoContext, Result};
+use super::compile::Object;
+use super::program::output_of;
+use super::{Program, Toolchain, original_name};
+use crate::error::{IoContext, Result};
 use crate::gcov::{Assembly, Routine};
 
 /// `-dA` writes the blocks and their successors as comments, and `-g1` the lines.
@@ -24,40 +26,46 @@ const ANNOTATE_FLAGS: &str = "-S -dA -g1 -masm=att -fno-verbose-asm -w";
 /// Each name's addresses and sizes, in the order of the addresses.
 type Symbols = BTreeMap<String, Vec<(u64, u64)>>;
 
+/// Stands for the address of a function that another of its name has replaced.
+const NOWHERE: u64 = 1 << 62;
+
 impl Program {
-    /// Each unit's functions, at their addresses in the executable. `None` for code that is
-    /// optimized, is not for x86-64, or has lost its symbols.
-    pub fn routines(&self, toolchain: &Toolchain) -> Result<Option<Vec<Vec<Routine>>>> {
-        let mut flags = self.flags.iter().map(|flag| flag.as_encoded_bytes());
-        let level = flags.rfind(|flag| flag.starts_with(b"-O"));
-        if level != Some(b"-O0") || !toolchain.target().starts_with("x86_64") {
+    /// Each covered unit's functions, at their addresses in the executable of `program`. `None` for
+    /// code that is optimized, is not for x86-64, or has lost its symbols.
+    pub fn routines(
+        &self,
+        toolchain: &Toolchain,
+        program: usize,
+    ) -> Result<Option<Vec<Vec<Routine>>>> {
+        if self.covered().any(|it| it.is_optimized()) || !toolchain.target().starts_with("x86_64") {
             return Ok(None);
         }
-        let folder = self.folder().join("annotated");
-        fs::create_dir_all(&folder).cannot("create", &folder)?;
-        let (text, object) = (folder.join("unit.s"), folder.join("unit.o"));
         let nm = toolchain.binutil("nm")?;
-        let code_symbols = |file: &Path| -> Result<Symbols> {
-            Ok(symbols(&self.output_of(&nm, ["-nS".into(), file.into()])?, "tTW"))
-        };
+        let list = |file: PathBuf| output_of(&nm, ["-nS".into(), file.into()], self.folder());
 
-        let mut linked = code_symbols(&self.executable())?;
-        let mut units = Vec::new();
-        for unit in &self.units {
-            let flags = ANNOTATE_FLAGS.split(' ').map(OsString::from);
-            let files = [unit.into(), "-o".into(), text.clone().into()];
-            self.output_of(toolchain.gcc(), self.flags.iter().cloned().chain(flags).chain(files))?;
-            let assembly = Assembly::parse(&fs::read(&text).cannot("read", &text)?);
-            fs::write(&text, assembly.labelled()).cannot("write", &text)?;
-            let arguments = ["-c".into(), text.clone().into(), "-o".into(), object.clone().into()];
-            self.output_of(toolchain.gcc(), arguments)?;
-
-            let own = code_symbols(&object)?;
+        let mut linked = symbols(&list(self.executable(program))?, "tTW");
+        let (mut units, mut defined) = (Vec::new(), BTreeSet::new());
+        for object in &self.objects {
+            if !self.blueprint.targets[program].units.contains(&object.index) {
+                units.extend(object.is_covered.then(Vec::new));
+                continue;
+            }
+            let annotated = object.is_covered.then(|| object.annotated(toolchain)).transpose()?;
+            let listing = list(annotated.as_ref().map_or(object.file("o"), |it| it.1.clone()))?;
+            let (own, mut replaced) = (symbols(&listing, "tTW"), symbols(&listing, "TW"));
+            replaced.retain(|name, _| !defined.insert(name.clone()));
             // Units are linked in order and before the libraries, which tells equal names apart.
-            let address = |name: &str, size| {
+            let mut address = |name: &str, size| {
+                if replaced.contains_key(name) {
+                    return Some(NOWHERE);
+                }
                 let namesakes = linked.get_mut(original_name(name))?;
                 let place = namesakes.iter().position(|&(_, bytes)| bytes == size)?;
                 Some(namesakes.remove(place).0)
+            };
+            let Some((assembly, _)) = annotated else {
+                own.iter().for_each(|(name, places)| _ = address(name, places[0].1));
+                continue;
             };
             let Some(routines) = assembly.place(|name| own.get(name)?.first().copied(), address)
             else {
@@ -67,19 +75,29 @@ impl Program {
         }
         Ok(Some(units))
     }
+}
 
-    pub(super) fn output_of(
-        &self,
-        tool: &Path,
-        words: impl IntoIterator<Item = OsString>,
-    ) -> Result<Vec<u8>> {
-        let output = run_tool(tool, words, Some(&self.sources()))?;
-        if !output.status.success() {
-            let (tool, said) = (tool.display(), excerpt(&output.stderr));
-            let problem = format!("{tool} failed on a program that it has built:\n{said}");
-            return Err(Error::unmet(problem, "run `faultlab doctor`"));
-        }
-        Ok(output.stdout)
+impl Object {
+    fn is_optimized(&self) -> bool {
+        let mut flags = self.job.flags.iter().map(|flag| flag.as_encoded_bytes());
+        flags.rfind(|flag| flag.starts_with(b"-O")) != Some(b"-O0")
+    }
+
+    /// Its assembly, and an object that has a label at each instruction of that.
+    fn annotated(&self, toolchain: &Toolchain) -> Result<(Assembly, PathBuf)> {
+        let text = self.derive("annotated.s", |path| {
+            let flags = ANNOTATE_FLAGS.split(' ').map(OsString::from);
+            let words = self.job.words().chain(flags).chain(["-o".into(), path.into()]);
+            self.run(toolchain.gcc(), words).map(drop)
+        })?;
+        let assembly = Assembly::parse(&fs::read(&text).cannot("read", &text)?);
+        let object = self.derive("labelled.o", |path| {
+            let text = path.with_extension("s");
+            fs::write(&text, assembly.labelled()).cannot("write", &text)?;
+            self.run(toolchain.gcc(), ["-c".into(), text.into(), "-o".into(), path.into()])
+                .map(drop)
+        })?;
+        Ok((assembly, object))
     }
 }
 

@@ -41,6 +41,11 @@ impl Dialect {
         self.renamed.iter().map(String::as_str)
     }
 
+    /// Whether a unit gives the same object under both.
+    pub(super) fn compiles_like(&self, other: &Self) -> bool {
+        *self == Self { main_lacks_value: self.main_lacks_value, ..other.clone() }
+    }
+
     /// C text to include before each unit.
     pub(super) fn prelude(&self) -> String {
         self.declarations.iter().map(String::as_str).collect()

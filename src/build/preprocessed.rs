@@ -1,30 +1,45 @@
 //! Building a program again from its preprocessed text, after that has been rewritten.
 
 use std::fs;
-use std::path::PathBuf;
+use std::sync::Arc;
+
+use rayon::prelude::*;
 
 use super::code::symbols;
+use super::compile::{Job, Object};
+use super::program::output_of;
 use super::{Builder, Program, Toolchain};
 use crate::error::{Error, IoContext, Result};
+use crate::store::{Key, KeyBuilder};
 use crate::subject::Version;
 
 /// Where the linker script starts the mapping that a run shares with us.
 const SHARED_SYMBOL: &str = "__faultlab_shared";
 
+fn text_key(text: &[u8]) -> Key {
+    KeyBuilder::new("text").add(text).finish()
+}
+
 impl Program {
-    /// Each unit as the compiler saw it, with line markers.
+    /// Each covered unit as the compiler saw it, with line markers.
+    ///
+    /// The compiler always runs at the top of the source folder, so a marker's path starts there
+    /// once its `.` and `folder/..` are worked out; a system header's is absolute. It may name a
+    /// file that the version's [scope](Version::scope) leaves out, or one that a project's command
+    /// generates and its sources lack. Several units may include one file.
     pub fn preprocessed(&self, toolchain: &Toolchain) -> Result<Vec<Vec<u8>>> {
-        let preprocess = |unit: &PathBuf| {
-            let words = self.flags.iter().cloned().chain(["-E".into(), unit.into()]);
-            self.output_of(toolchain.gcc(), words)
+        let preprocess = |object: &Arc<Object>| {
+            let text = object.run(toolchain.gcc(), object.job.words().chain(["-E".into()]))?;
+            object.text_key.get_or_init(|| text_key(&text));
+            Ok(text)
         };
-        self.units.iter().map(preprocess).collect()
+        Vec::from_iter(self.covered()).into_par_iter().map(preprocess).collect()
     }
 
     /// Where an array of the shared mapping starts in it, in bytes.
     pub fn shared_offset(&self, toolchain: &Toolchain, array: &str) -> Result<usize> {
         let nm = toolchain.binutil("nm")?;
-        let listing = self.output_of(&nm, ["-nS".into(), self.executable().into()])?;
+        let listing = output_of(&nm, ["-nS".into(), self.ledger().into()], self.folder())?;
         let symbols = symbols(&listing, "bBdD");
         let address = |name| Some(symbols.get(name)?.first()?.0);
         let offset = || address(array)?.checked_sub(address(SHARED_SYMBOL)?);
@@ -35,26 +50,38 @@ impl Program {
 }
 
 impl Builder<'_> {
-    /// Builds `texts` in the place of the units of `original`, or gives the tools' complaint.
+    /// Builds `texts` in the place of those that [`Program::preprocessed`] gave for `original`, or
+    /// gives the tools' complaint. Only the texts that differ are compiled.
+    ///
+    /// An executable may lack any unit. So what one text defines for the others must lie in a
+    /// section `.bss.__gcov0.*`, which every executable has, at one place in the shared mapping.
     pub fn rebuild(
         &self,
         version: &Version,
         original: &Program,
         texts: &[Vec<u8>],
     ) -> Result<Result<Program, Vec<u8>>> {
-        let program = Program {
-            folder: self.new_folder()?,
-            units: (0..texts.len()).map(|unit| format!("../{unit}.i").into()).collect(),
+        let (blueprint, dialect) = (original.blueprint.clone(), original.dialect.clone());
+        let mut program = Program::new(self.new_folder()?, blueprint, dialect)?;
+        let mut texts = texts.iter();
+        let text_of = |object: &Object| object.is_covered.then(|| texts.next()).flatten();
+        let texts: Vec<_> = original.objects.iter().map(Arc::as_ref).map(text_of).collect();
+        let compile = |(object, text): (&Arc<Object>, Option<&Vec<u8>>)| {
+            let Some(text) = text.filter(|text| object.text_key.get() != Some(&text_key(text)))
+            else {
+                return object.lend(&program);
+            };
+            let path = program.folder().join(object.name("i"));
+            fs::write(&path, text).cannot("write", path)?;
+            let source = format!("../{}", object.name("i")).into();
+            let mut job = Job { source, counts_itself: true, ..object.job.clone() };
             // Warnings about our own code must not become errors.
-            flags: original.flags.iter().cloned().chain(["-w".into()]).collect(),
-            dialect: original.dialect.clone(),
+            job.flags.extend(["-w".into(), "-xcpp-output".into()]);
+            self.compile_unit(&program, object.index, job)
         };
-        // The link may name a library among them.
-        program.write_sources(version)?;
-        for (path, text) in program.unit_files(program.folder(), "i").iter().zip(texts) {
-            fs::write(path, text).cannot("write", path)?;
-        }
-        let complaint = match self.compile_units(&program)? {
+        let units = original.objects.par_iter().zip(texts).with_max_len(1);
+        let units = units.map(compile).collect::<Result<_>>()?;
+        let complaint = match program.adopt(units) {
             (true, _) => self.link(version, &program)?,
             (false, diagnostics) => Some(diagnostics),
         };

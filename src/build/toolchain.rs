@@ -82,6 +82,11 @@ impl Toolchain {
         self.identity
     }
 
+    /// The C++ compiler beside this one, if there is one.
+    pub(super) fn cxx(&self) -> Option<PathBuf> {
+        sibling(&self.gcc, "g++").filter(|path| path.is_file())
+    }
+
     /// The binutils program that this compiler would use.
     pub(super) fn binutil(&self, name: &str) -> Result<PathBuf> {
         let named = run(&self.gcc, [format!("-print-prog-name={name}")], None)?.stdout;
@@ -122,16 +127,22 @@ fn release_in(text: &str) -> Option<(u32, u32)> {
     })
 }
 
+/// The path of `gcc` with `tool` in the place of that word.
+fn sibling(gcc: &Path, tool: &str) -> Option<PathBuf> {
+    let (prefix, suffix) = gcc.file_name().and_then(OsStr::to_str)?.rsplit_once("gcc")?;
+    Some(gcc.with_file_name(format!("{prefix}{tool}{suffix}")))
+}
+
 /// gcov reads only the files of its own release, and of others it may report 0% without an error.
 fn find_gcov(gcc: &Path, release: (u32, u32)) -> Result<PathBuf> {
-    let sibling = |gcc: &Path| {
-        let (prefix, suffix) = gcc.file_name().and_then(OsStr::to_str)?.rsplit_once("gcc")?;
-        Some(gcc.with_file_name(format!("{prefix}gcov{suffix}")))
-    };
     let (major, minor) = release;
     let linked = fs::canonicalize(gcc).cannot("read", gcc)?;
-    let candidates =
-        [sibling(gcc), sibling(&linked), Some(format!("gcov-{major}").into()), Some("gcov".into())];
+    let candidates = [
+        sibling(gcc, "gcov"),
+        sibling(&linked, "gcov"),
+        Some(format!("gcov-{major}").into()),
+        Some("gcov".into()),
+    ];
     let mut problem = format!("cannot find the gcov of GCC {major}.{minor}");
     for gcov in candidates.iter().flatten().filter_map(|candidate| locate(candidate)) {
         let banner = String::from_utf8_lossy(&run(&gcov, ["--version"], None)?.stdout).into_owned();

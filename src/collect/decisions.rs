@@ -55,7 +55,8 @@ fn build(
 ) -> Result<(Program, Instrumented)> {
     let original = builder.build(subject, &subject.golden, Dialect::default())?;
     let texts = original.preprocessed(collector.toolchain)?;
-    let mut units: Vec<_> = texts.into_par_iter().map(Unit::new).collect();
+    let counts = |file: &str| subject.golden.scope.covers(file.as_ref());
+    let mut units: Vec<_> = texts.into_par_iter().map(|text| Unit::new(text, counts)).collect();
     loop {
         let instrumented = Instrumented::new(&units);
         let complaint = match builder.rebuild(&subject.golden, &original, &instrumented.texts)? {

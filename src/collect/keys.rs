@@ -14,12 +14,12 @@ use crate::subject::{Entry, Stdin, Subject, Test, Version};
 
 /// Covers a version's build and the way in which its tests are run and compared.
 pub(super) fn version_key(collector: &Collector<'_>, subject: &Subject, version: &Version) -> Key {
-    let Subject { program, workdir, env, compare, limits, .. } = subject;
+    let Subject { programs, workdir, env, compare, limits, .. } = subject;
     let mut key = KeyBuilder::new("version");
     key.add(build::key(collector.toolchain, version))
         .add(collector.engine.name())
         .add(collector.confinement.key());
-    key.add(program).add(workdir.as_os_str().as_bytes());
+    key.add_all(programs).add(workdir.as_os_str().as_bytes());
     // A version with the golden sources must not count as a second golden run.
     key.add([u8::from(version.name == subject.golden.name)]);
     key.add_all(env.iter().flat_map(|(name, value)| [name, value]));
@@ -74,7 +74,8 @@ impl TestKeys {
             named.iter().map(|path| (path, digest(path))).collect();
         let tests = subject.tests.iter().zip(names).map(|(test, names)| {
             let mut key = KeyBuilder::new("test");
-            key.add(shared).add_all(&test.args).add_all(names.iter().map(|name| digests[name]));
+            key.add(shared).add(test.program.to_le_bytes());
+            key.add_all(&test.args).add_all(names.iter().map(|name| digests[name]));
             key.add_all(&test.script)
                 .add_all(test.files.iter().map(|file| file.as_os_str().as_bytes()));
             key.add_all(

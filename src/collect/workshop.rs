@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::{Collector, Event};
 use crate::build::Builder;
 use crate::error::{IoContext, Result};
-use crate::run::{Bench, Runner, Session, Start};
+use crate::run::{Bench, ConfinedShell, Runner, Session, Start};
 use crate::spectra::TestId;
 use crate::subject::Subject;
 
@@ -26,8 +26,9 @@ pub(crate) fn with_workshop<T>(
         .prefix("faultlab-")
         .tempdir()
         .cannot("create a folder (TMPDIR says where) in", std::env::temp_dir())?;
+    let shell = ConfinedShell { confinement, stop };
     let (builder, bench) = rayon::join(
-        || Builder::new(toolchain, scratch.path()),
+        || Builder::new(toolchain, store, &shell, scratch.path()),
         || Bench::new(subject, toolchain, confinement, scratch.path(), stop),
     );
     let (builder, bench) = (builder?, bench?);

@@ -50,9 +50,11 @@ enum Kind {
 }
 
 impl Unit {
-    /// Reads the output of `gcc -E`.
-    pub fn new(text: Vec<u8>) -> Self {
-        Self { sites: statements::sites(&unit::Code::new(&text)), text }
+    /// Reads the output of `gcc -E`, and keeps the places in the files that count.
+    pub fn new(text: Vec<u8>, counts: impl Fn(&str) -> bool) -> Self {
+        let mut sites = statements::sites(&unit::Code::new(&text));
+        sites.retain(|site| counts(&site.location.file));
+        Self { sites, text }
     }
 
     /// Skips the decisions on the lines of GCC's errors. False if there are none.

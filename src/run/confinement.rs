@@ -117,11 +117,13 @@ fn namespaces_work() -> io::Result<bool> {
     let no_commands = File::open("/dev/null")?;
     let shell = Launch {
         executable: c"/bin/sh",
+        programs: None,
         name: c"sh",
         env: &[],
         files: &[(no_commands.as_fd(), 0)],
         limits: &[],
         fixed_addresses: false,
+        blocks_signals: true,
         namespaces: Some(&Namespaces::new(Path::new(PRIVATE_FOLDER))?),
         landlock: None,
     };

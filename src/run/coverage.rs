@@ -87,12 +87,12 @@ fn write_counts(program: &Program, role: &str, memory: &[u8]) -> Result<(TempDir
         ("GCOV_PREFIX", folder.path()),
         ("GCOV_PREFIX_STRIP", Path::new("999")),
     ];
-    let command = duct::cmd!(program.executable())
+    let command = duct::cmd!(program.ledger())
         .full_env(env)
         .stdin_path(input)
         .stdout_capture()
         .stderr_capture();
-    let output = command.unchecked().run().cannot("run", program.executable())?;
+    let output = command.unchecked().run().cannot("run", program.ledger())?;
     if !output.status.success() {
         return Err(Error::unmet(
             format!(

@@ -17,20 +17,26 @@ use super::namespaces::{CLONE_FLAGS, Namespaces};
 
 /// What [`crate::subject::PROGRAM_PATH`] names.
 const PROGRAM_FD: RawFd = 59;
+/// What [`crate::subject::PROGRAMS_FOLDER`] names.
+const PROGRAMS_FD: RawFd = 57;
 /// Above every number that a file is given in the child.
 const SPARE_FD: RawFd = 64;
-const MOST_FILES: usize = 8;
+const MOST_FILES: usize = 9;
 
 /// How to start a process.
 pub(super) struct Launch<'a> {
     /// The child gets it open as file [`PROGRAM_FD`] too.
     pub executable: &'a CStr,
+    /// A folder that it gets open as file [`PROGRAMS_FD`].
+    pub programs: Option<&'a CStr>,
     pub name: &'a CStr,
     pub env: &'a [CString],
     /// Each with the number that it has in the child, which inherits no others.
     pub files: &'a [(BorrowedFd<'a>, RawFd)],
     pub limits: &'a [(Resource, u64)],
     pub fixed_addresses: bool,
+    /// Whether it starts with every signal blocked, or with none.
+    pub blocks_signals: bool,
     pub namespaces: Option<&'a Namespaces>,
     /// Landlock rules for it to obey.
     pub landlock: Option<BorrowedFd<'a>>,
@@ -44,9 +50,9 @@ struct Child<'a> {
 }
 
 impl Launch<'_> {
-    /// The process starts in a session of its own, with every signal blocked.
+    /// The process starts in a session of its own.
     pub fn spawn(&self) -> io::Result<Pid> {
-        assert!(self.files.len() < MOST_FILES);
+        assert!(self.files.len() + 2 <= MOST_FILES);
         let envp = self.env.iter().map(|variable| variable.as_ptr()).chain([ptr::null()]).collect();
         let mut child =
             Child { launch: self, argv: [self.name.as_ptr(), ptr::null()], envp, failure: None };
@@ -91,9 +97,10 @@ impl Child<'_> {
         let launch = self.launch;
         rustix::process::setsid()?;
         launch.namespaces.map(Namespaces::freeze).transpose()?;
-        // Opened in between, it can be neither changed nor hidden.
-        let program =
-            rustix::fs::open(launch.executable, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
+        // Opened in between, they can be neither changed nor hidden.
+        let open = |path| rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty());
+        let (program, programs) =
+            (open(launch.executable)?, launch.programs.map(open).transpose()?);
         launch.namespaces.map(Namespaces::furnish).transpose()?;
         if launch.namespaces.is_some() || launch.landlock.is_some() {
             let none = CapabilitySet::empty();
@@ -103,7 +110,9 @@ impl Child<'_> {
             )?;
             rustix::thread::set_no_new_privs(true)?;
         }
-        let files = || launch.files.iter().copied().chain([(program.as_fd(), PROGRAM_FD)]);
+        let programs = programs.as_ref().map(|folder| (folder.as_fd(), PROGRAMS_FD));
+        let files =
+            || launch.files.iter().copied().chain([(program.as_fd(), PROGRAM_FD)]).chain(programs);
         // A file may now have the number that another is to get, so all move out of the way first.
         let mut spares = [0; MOST_FILES];
         for (spare, (file, _)) in spares.iter_mut().zip(files()) {
@@ -132,6 +141,11 @@ impl Child<'_> {
             // Ignored signals, such as Rust's SIGPIPE, would stay ignored.
             for signal in 1..32 {
                 libc::signal(signal, libc::SIG_DFL);
+            }
+            if !launch.blocks_signals {
+                let mut none = mem::zeroed();
+                libc::sigemptyset(&mut none);
+                libc::sigprocmask(libc::SIG_SETMASK, &none, ptr::null_mut());
             }
             libc::umask(0o022);
             if launch.fixed_addresses {

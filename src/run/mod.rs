@@ -8,6 +8,7 @@ mod namespaces;
 mod reader;
 mod server;
 mod session;
+mod shell;
 mod trace;
 mod workspace;
 
@@ -22,6 +23,7 @@ use coverage::Layout;
 pub(crate) use coverage::Rows;
 pub(crate) use server::Start;
 pub(crate) use session::{Session, Words};
+pub(crate) use shell::ConfinedShell;
 use workspace::Workspace;
 
 use crate::build::{Program, Toolchain};
@@ -102,8 +104,8 @@ pub(crate) struct Runner<'a> {
     layout: Layout,
     /// Whether the program may map or unmap memory itself.
     remaps: bool,
-    /// Made for the first run that is cut short, if the program allows it.
-    code_map: Mutex<Option<Option<CodeMap>>>,
+    /// For each executable; made for its first run that is cut short, if it allows that.
+    code_maps: Vec<Mutex<Option<Option<CodeMap>>>>,
 }
 
 /// One test's run.
@@ -139,7 +141,7 @@ pub struct Output {
 impl<'a> Runner<'a> {
     pub fn new(bench: &'a Bench<'a>, program: Program) -> Result<Self> {
         let mut remaps = false;
-        for object in program.unit_files(program.folder(), "o") {
+        for object in program.object_files() {
             let symbols = fs::read(&object).cannot("read", &object)?;
             remaps |=
                 REMAPPING_CALLS.split(' ').any(|call| symbols.contains_str(format!("{call}\0")));
@@ -149,7 +151,7 @@ impl<'a> Runner<'a> {
             layout: Layout::survey(&program)?,
             program,
             remaps,
-            code_map: Mutex::default(),
+            code_maps: bench.subject.programs.iter().map(|_| Mutex::default()).collect(),
         })
     }
 

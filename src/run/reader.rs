@@ -67,11 +67,12 @@ impl<'a> Reader<'a> {
 
     /// The model's rows for a run that was interrupted at a known place, and whether they are certain.
     fn repair(&mut self, trace: &Trace) -> Result<Option<(Rows, bool)>> {
-        let Runner { bench, program, layout, code_map, .. } = self.runner;
+        let Runner { bench, program, layout, code_maps, .. } = self.runner;
         let (Some(stack), Ok(graphs)) = (trace.stack(), &layout.graphs) else { return Ok(None) };
+        let Some(code_map) = code_maps.get(trace.program()) else { return Ok(None) };
         let mut code_map = code_map.lock().unwrap_or_else(PoisonError::into_inner);
         if code_map.is_none() {
-            let routines = program.routines(bench.toolchain)?;
+            let routines = program.routines(bench.toolchain, trace.program())?;
             *code_map = Some(routines.and_then(|routines| CodeMap::new(&graphs.model, routines)));
         }
         graphs.gather(trace, &mut self.counters);

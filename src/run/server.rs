@@ -41,7 +41,7 @@ const FIXED_ENVIRONMENT: [(&str, &str); 5] = [
 ];
 
 /// How often a wait for a slow test looks whether the user has asked to stop.
-const STOP_LATENCY: Duration = Duration::from_millis(100);
+pub(super) const STOP_LATENCY: Duration = Duration::from_millis(100);
 /// How long past a test's own limit we wait for a server that has been stopped from outside.
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -80,6 +80,8 @@ pub(crate) enum Start {
 /// A subject's process that starts each test. Dropping it ends it and any test.
 pub(super) struct Server {
     pid: Pid,
+    /// The index of the subject's program that it is.
+    pub program: usize,
     executable: PathBuf,
     /// The subject's, for messages.
     origin: PathBuf,
@@ -93,7 +95,7 @@ pub(super) struct Server {
     is_stuck: bool,
 }
 
-fn memory_file() -> io::Result<File> {
+pub(super) fn memory_file() -> io::Result<File> {
     Ok(memfd_create("faultlab", MemfdFlags::CLOEXEC)?.into())
 }
 
@@ -110,11 +112,17 @@ fn environment(bench: &Bench<'_>, folder: &Path, start: Start) -> io::Result<Vec
 
 impl Server {
     /// Its tests are confined to `folder`.
-    pub fn start(runner: &Runner<'_>, folder: &Path, start: Start) -> Result<Self> {
-        Self::launch(runner, folder, start).cannot("start", runner.program.executable())
+    pub fn start(runner: &Runner<'_>, program: usize, folder: &Path, start: Start) -> Result<Self> {
+        Self::launch(runner, program, folder, start)
+            .cannot("start", runner.program.executable(program))
     }
 
-    fn launch(runner: &Runner<'_>, folder: &Path, start: Start) -> io::Result<Self> {
+    fn launch(
+        runner: &Runner<'_>,
+        program: usize,
+        folder: &Path,
+        start: Start,
+    ) -> io::Result<Self> {
         let Bench { subject, confinement, .. } = runner.bench;
         let (control, theirs) = net::socketpair(
             AddressFamily::UNIX,
@@ -156,20 +164,23 @@ impl Server {
         ];
         // Outside a namespace this would count all of the user's processes.
         limits.extend(namespaces.is_some().then_some((Resource::Nproc, 256)));
-        let executable = runner.program.executable();
+        let executable = runner.program.executable(program);
         let pid = Launch {
             executable: &CString::new(executable.as_os_str().as_bytes())?,
-            name: &CString::new(subject.program.as_str())?,
+            programs: Some(&CString::new(runner.program.executables().as_os_str().as_bytes())?),
+            name: &CString::new(subject.programs[program].as_str())?,
             env: &environment(runner.bench, folder, start)?,
             files: &files,
             limits: &limits,
             fixed_addresses: start != Start::Randomized,
+            blocks_signals: true,
             namespaces: namespaces.as_ref(),
             landlock,
         }
         .spawn()?;
         Ok(Self {
             pid,
+            program,
             executable,
             origin: subject.origin.clone(),
             control,

@@ -21,10 +21,17 @@ use crate::spectra::{Ending, Observation};
 use crate::store::KeyBuilder;
 use crate::subject::{PROGRAM_PATH, Stdin, Subject, Test};
 
+/// The most servers that a session keeps for programs other than the current one.
+const MOST_RESTING: usize = 7;
+
 /// Runs tests one at a time, on the thread that made it.
 pub(crate) struct Session<'a> {
     runner: &'a Runner<'a>,
+    start: Start,
+    /// That of the last test's program.
     server: Server,
+    /// Those of other programs, the longest unused first.
+    resting: Vec<Server>,
     /// Absent during a run, so that one which fails does not hand on a dirty folder.
     workspace: Option<Workspace>,
     /// The inputs' top and the working directory as a test sees them, and the latter as we do.
@@ -63,7 +70,9 @@ impl<'a> Session<'a> {
         Ok(Self {
             runner,
             _pinned: Pinned::here(),
-            server: Server::start(runner, workspace.root(), start)?,
+            start,
+            server: Server::start(runner, 0, workspace.root(), start)?,
+            resting: Vec::new(),
             workdir: top.join(&subject.workdir),
             real_workdir: Workspace::inputs_in(workspace.root()).join(&subject.workdir),
             top,
@@ -166,6 +175,8 @@ impl<'a> Session<'a> {
         read: impl FnOnce(&mut Self, Ending) -> Result<T>,
     ) -> Result<(Finished, T)> {
         let Bench { subject, stop, .. } = self.runner.bench;
+        let mut workspace = self.workspace.take().expect("a session is not used after an error");
+        self.turn_to(test.program, workspace.root())?;
         let (program, argv) = match &test.script {
             Some(script) => (
                 Some("/bin/sh"),
@@ -173,7 +184,10 @@ impl<'a> Session<'a> {
             ),
             None => {
                 let arguments = test.args.iter().map(|argument| argument.as_slice());
-                let argv = [subject.program.as_bytes()].into_iter().chain(arguments).collect();
+                let argv = [subject.programs[test.program].as_bytes()]
+                    .into_iter()
+                    .chain(arguments)
+                    .collect();
                 ((engine == Engine::Gcov).then_some(PROGRAM_PATH), argv)
             }
         };
@@ -193,7 +207,6 @@ impl<'a> Session<'a> {
             preset: &self.preset,
         };
 
-        let mut workspace = self.workspace.take().expect("a session is not used after an error");
         let reply = self.server.run(&request, stop)?;
         // A shell outlives the program that it starts, and does not tell how that ended.
         let signal = self
@@ -207,10 +220,24 @@ impl<'a> Session<'a> {
         let reading = read(self, ending)?;
         workspace.restore()?;
         if reply.is_spent {
-            self.server = Server::start(self.runner, workspace.root(), Start::Forked)?;
+            self.server =
+                Server::start(self.runner, test.program, workspace.root(), Start::Forked)?;
         }
         self.workspace = Some(workspace);
         Ok((Finished { observation, cpu_micros: reply.cpu_micros, opened }, reading))
+    }
+
+    /// Makes the server of `program` the current one.
+    fn turn_to(&mut self, program: usize, folder: &Path) -> Result<()> {
+        if self.server.program != program {
+            let next = match self.resting.iter().position(|server| server.program == program) {
+                Some(place) => self.resting.remove(place),
+                None => Server::start(self.runner, program, folder, self.start)?,
+            };
+            self.resting.push(std::mem::replace(&mut self.server, next));
+            self.resting.drain(..self.resting.len().saturating_sub(MOST_RESTING));
+        }
+        Ok(())
     }
 
     fn observe(&mut self, test: &Test, ending: Ending) -> Result<Observation> {

@@ -17,11 +17,12 @@ const EXITS: usize = 4;
 const DEATHS: usize = 5;
 const OPEN_HANDLERS: usize = 6;
 const HANDLED_AT: usize = 7;
-const SIGNAL: usize = 8;
-const REACHES_MAIN: usize = 9;
-const TOP_OF_STACK: usize = 10;
-const DEPTH: usize = 11;
-const FRAMES: usize = 12;
+const PROGRAM: usize = 8;
+const SIGNAL: usize = 9;
+const REACHES_MAIN: usize = 10;
+const TOP_OF_STACK: usize = 11;
+const DEPTH: usize = 12;
+const FRAMES: usize = 13;
 const COUNTERS: usize = HEADER_BYTES / 8;
 
 /// Follows the counters. Writes that run down from the subject's variables reach it first.
@@ -133,6 +134,11 @@ impl Trace {
             top: address(TOP_OF_STACK),
             is_timeout: signal == libc::SIGPROF,
         })
+    }
+
+    /// The index of the program whose addresses the [stack](Self::stack) holds.
+    pub fn program(&self) -> usize {
+        self.word(PROGRAM) as usize
     }
 
     /// How many of the program's processes a caught signal ended.

@@ -44,7 +44,7 @@ pub(super) fn read(volume: &Volume, top: &Path, name: String) -> Result<Subject>
     let shipped = Shipped::read(volume, top)?;
     let inputs = inputs(volume, top)?;
     Ok(Subject {
-        program: name.clone(),
+        programs: vec![name.clone()],
         name,
         release: None,
         pool: None,
@@ -85,6 +85,8 @@ fn version(volume: &Volume, path: &Path, name: String) -> Result<Version> {
         flags,
         defines: Vec::new(),
         libs: vec!["-lm".into()],
+        project: None,
+        scope: Default::default(),
         faulty_lines: None,
     })
 }
@@ -107,8 +109,14 @@ fn tests(volume: &Volume, top: &Path, inputs: &FileTree, shipped: &Shipped) -> R
     let no_inputs = "the test reads from inputs/, which this copy of the object lacks";
     let has_inputs = inputs.files().next().is_some();
     let stdin_folder = has_inputs.then_some(Path::new(INPUTS)).ok_or((no_inputs, RESTORE));
-    let plan =
-        Plan { path, dialect: Dialect::Sir, inputs, workdir: Path::new(WORKDIR), stdin_folder };
+    let plan = Plan {
+        path,
+        dialect: Dialect::Sir,
+        programs: &[],
+        inputs,
+        workdir: Path::new(WORKDIR),
+        stdin_folder,
+    };
     let mut tests = plan.parse(&volume.read(path)?)?;
     let names_input = |test: &Test| test.args.iter().any(|arg| arg.starts_with(b"../inputs/"));
     if let Some(index) = tests.iter().position(names_input).filter(|_| !has_inputs) {

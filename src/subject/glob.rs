@@ -79,6 +79,16 @@ fn literal(part: &[Symbol]) -> Option<Vec<u8>> {
         .collect()
 }
 
+/// Whether `name` fits `pattern`, in which only `*` and `?` are special.
+pub(super) fn matches_name(pattern: &str, name: &[u8]) -> bool {
+    let symbol = |byte| match byte {
+        b'*' => Symbol::AnyText,
+        b'?' => Symbol::AnyByte,
+        _ => Symbol::Byte(byte),
+    };
+    matches(&Vec::from_iter(pattern.bytes().map(symbol)), name)
+}
+
 fn matches(pattern: &[Symbol], name: &[u8]) -> bool {
     let (mut at, mut read) = (0, 0);
     // Only the latest `*` ever needs to take more.

@@ -6,6 +6,8 @@ pub(crate) mod glob;
 pub(crate) mod manifest;
 mod patch;
 pub(crate) mod plan;
+pub(crate) mod project;
+mod scope;
 #[cfg(test)]
 pub(crate) mod scratch;
 pub(crate) mod sources;
@@ -23,6 +25,8 @@ use std::time::Duration;
 
 use bstr::BString;
 pub use choices::{Choices, Golden};
+pub use project::Project;
+pub use scope::Scope;
 pub use tree::{Entry, FileTree, Misplaced};
 
 use crate::csource::{self, Edit};
@@ -35,6 +39,9 @@ pub const GOLDEN: &str = "golden";
 /// Where a test finds the built program. An input may be a link to it.
 pub const PROGRAM_PATH: &str = "/proc/self/fd/59";
 
+/// Where a test finds all the built programs, each under its file name.
+pub const PROGRAMS_FOLDER: &str = "/proc/self/fd/57";
+
 /// A golden program, its faulty versions and their tests. It holds its files in memory, so
 /// nothing that is done with it can change the originals.
 #[derive(Clone, Debug)]
@@ -44,8 +51,8 @@ pub struct Subject {
     /// Such as `v2`, for one release of an object that has several. Its versions' names then start
     /// with `v2/`.
     pub release: Option<String>,
-    /// The program's `argv[0]`.
-    pub program: String,
+    /// Each program's `argv[0]`. Only a project has more than one.
+    pub programs: Vec<String>,
     /// Where it was read from, for messages.
     pub origin: PathBuf,
     /// Where all but its faulty versions were read from, if that is elsewhere.
@@ -129,9 +136,9 @@ pub trait Reference: Debug + Send + Sync {
 pub struct Version {
     /// `golden`, `v1`, ...
     pub name: String,
-    /// Its source folder: C files and what they include.
+    /// Its source folder: C files and what they include, or the whole of a project.
     pub sources: FileTree,
-    /// The files of `sources` that are compiled.
+    /// The files of `sources` that are compiled. None for a project, whose command decides.
     pub units: Vec<PathBuf>,
     /// Compiler flags; the compiler runs in the source folder.
     pub flags: Vec<String>,
@@ -139,6 +146,10 @@ pub struct Version {
     pub defines: Vec<String>,
     /// Linker flags.
     pub libs: Vec<String>,
+    /// How it is built, if it has a command of its own.
+    pub project: Option<Arc<Project>>,
+    /// The files whose coverage counts.
+    pub scope: Scope,
     /// The user's word on where the fault is, which replaces the derived lines.
     pub faulty_lines: Option<Vec<Location>>,
 }
@@ -164,12 +175,15 @@ impl Version {
 pub struct Test {
     /// Its line in the plan, as written.
     pub text: BString,
+    /// Which of [`Subject::programs`] it runs.
+    pub program: usize,
     /// The arguments after `argv[0]`.
     pub args: Vec<BString>,
     /// What it reads on standard input.
     pub stdin: Stdin,
     /// Text for `sh -c` that runs in the program's place, for a test that needs a shell. It starts
-    /// the program itself, by [`PROGRAM_PATH`], and `$1` is the top of its private folder.
+    /// the program itself, by [`PROGRAM_PATH`] or from [`PROGRAMS_FOLDER`], and `$1` is the top of
+    /// its private folder.
     pub script: Option<BString>,
     /// Files that are compared for this test alone, relative to its working directory.
     pub files: Vec<PathBuf>,

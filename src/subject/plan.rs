@@ -4,12 +4,12 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 
 use super::text::{self, excerpt};
 pub(crate) use super::words::Dialect;
 use super::words::{self, Token, Word};
-use super::{FileTree, Stdin, Test};
+use super::{FileTree, PROGRAMS_FOLDER, Stdin, Test};
 use crate::{Error, Result};
 
 const MAX_TESTS: usize = 1_000_000;
@@ -46,11 +46,19 @@ pub(crate) fn check_room(path: &Path, line: usize, earlier: usize) -> Result<()>
     Err(Error::at_line(path, line, problem, "keep a sample of them"))
 }
 
+/// What follows the `$ ` of a line that is a shell command.
+pub(crate) fn shell_command(line: &[u8]) -> Option<&[u8]> {
+    let command = line.trim_ascii_start().strip_prefix(b"$")?;
+    command.first().is_none_or(u8::is_ascii_whitespace).then(|| command.trim_ascii_start())
+}
+
 /// A plan's file, and the folders that its lines refer to.
 pub(crate) struct Plan<'a> {
     /// For messages.
     pub(crate) path: &'a Path,
     pub(crate) dialect: Dialect,
+    /// The names by which its shell commands call the programs.
+    pub(crate) programs: &'a [String],
     /// The folder in which each test starts.
     pub(crate) inputs: &'a FileTree,
     /// The tests' working directory in it.
@@ -66,6 +74,11 @@ impl Plan<'_> {
         let mut tests = Vec::new();
         for numbered in lines(self.path, bytes)? {
             let (line, number) = numbered?;
+            if let Some(command) = shell_command(line).filter(|_| self.dialect == Dialect::Own) {
+                check_room(self.path, number, tests.len())?;
+                tests.push(self.command(line, number, command)?);
+                continue;
+            }
             let tokens = words::split(line, self.dialect).map_err(|refusal| {
                 let (problem, cure) = refusal.explain();
                 Error::at_line(self.path, number, problem, cure)
@@ -84,6 +97,39 @@ impl Plan<'_> {
             ));
         }
         Ok(tests)
+    }
+
+    /// A command that only runs a program needs no shell, and is far faster without one.
+    fn command(&self, line: &[u8], number: usize, command: &[u8]) -> Result<Test> {
+        let refuse = |problem: &str, cure| Err(Error::at_line(self.path, number, problem, cure));
+        if let Ok(mut tokens) = words::split(command, self.dialect) {
+            let is_plain = !tokens.iter().any(|token| {
+                matches!(token, Token::Argument(it) if it.is_pattern && self.could_match(&it.text))
+            });
+            let program = match tokens.first() {
+                None => return refuse("no command follows `$`", "write one, or remove the line"),
+                Some(Token::Argument(word)) => {
+                    self.programs.iter().position(|it| word.text == **it)
+                }
+                Some(_) => None,
+            };
+            if let Some(program) = program.filter(|_| is_plain) {
+                return Ok(Test { program, ..self.test(line, number, tokens.split_off(1))? });
+            }
+        }
+        let script = [format!("PATH={PROGRAMS_FOLDER}:$PATH; ").as_bytes(), command].concat();
+        if script.contains_str("\0") || script.len() > MAX_ARGUMENT {
+            let problem = format!("a command can hold no NUL and at most {MAX_ARGUMENT} bytes");
+            return refuse(&problem, USE_FILES);
+        }
+        // The test would fail in the same way on every version, and so pass.
+        if words::needs_bash(command) {
+            return refuse(
+                "this command runs under /bin/sh, which knows neither `<<<` nor `$'..'`",
+                r"write `printf 'text\n' | program`",
+            );
+        }
+        Ok(Test { script: Some(script.into()), ..self.test(line, number, Vec::new())? })
     }
 
     fn test(&self, line: &[u8], number: usize, tokens: Vec<Token>) -> Result<Test> {
@@ -107,6 +153,7 @@ impl Plan<'_> {
         }
         Ok(Test {
             text: line.into(),
+            program: 0,
             args,
             stdin: stdin.unwrap_or(Stdin::Text(BString::default())),
             script: None,
@@ -178,8 +225,15 @@ mod tests {
 
     fn parse_in(inputs: &FileTree, dialect: Dialect, text: &str) -> Result<Vec<Test>> {
         let top = Path::new("");
-        Plan { path: Path::new("plan"), dialect, inputs, workdir: top, stdin_folder: Ok(top) }
-            .parse(text.as_bytes())
+        Plan {
+            path: Path::new("plan"),
+            dialect,
+            programs: &["p".into(), "q".into()],
+            inputs,
+            workdir: top,
+            stdin_folder: Ok(top),
+        }
+        .parse(text.as_bytes())
     }
 
     fn parse(text: &str) -> Result<Vec<Test>> {
@@ -234,6 +288,20 @@ mod tests {
             assert_eq!(test.args, ["x", "y"]);
             assert_eq!(test.stdin, Stdin::File("data/a b".into()));
         }
+    }
+
+    #[test]
+    fn a_command_gets_a_shell_only_if_it_needs_one() {
+        let test = parse("$ q 'a b' <<< c # why").unwrap().remove(0);
+        assert_eq!((test.program, test.script, test.stdin), (1, None, Stdin::Text("c\n".into())));
+        assert_eq!(test.args, ["a b"]);
+        for command in ["p | q", "p *", "A=1 p", "cat x", "p $HOME", r#"p '<<<' "$'" a$ | q '$'"#] {
+            let script = parse(&format!("$ {command}\r\n")).unwrap().remove(0).script.unwrap();
+            assert!(script.ends_with(command.as_bytes()), "{script}");
+        }
+        assert_refused(parse("$ "), "plan:1: no command");
+        assert_refused(parse("$ p < absent"), "plan:1: the input file");
+        assert_refused(parse("$ p <<< a | q"), "plan:1: this command runs under /bin/sh");
     }
 
     #[test]

@@ -60,9 +60,28 @@ impl<'a> SourceFolder<'a> {
         }
     }
 
-    /// All that such a folder holds after its changes.
-    pub(super) fn held(&mut self) -> Result<FileTree> {
-        self.select(&Vec::from_iter(self.listed.clone()), &[])
+    /// The `original` tree of such a folder, with the changes made here.
+    pub(super) fn applied_to(&self, original: &FileTree) -> Result<FileTree> {
+        let mut tree = original.clone();
+        for (name, content) in &self.known {
+            let name = &original.resolve(name).unwrap_or_else(|| name.clone());
+            let Some(bytes) = content.clone() else {
+                tree.remove(name);
+                continue;
+            };
+            if original.file(name) != Some(&bytes) {
+                let executable =
+                    matches!(original.get(name), Some(Entry::File { executable: true, .. }));
+                self.insert(&mut tree, name, Entry::File { bytes, executable })?;
+            }
+        }
+        Ok(tree)
+    }
+
+    fn insert(&self, tree: &mut FileTree, name: &Path, entry: Entry) -> Result<()> {
+        tree.insert(name, entry).map_err(|problem| {
+            Error::in_file(self.path.join(name), format!("the path {problem}"), "rename it")
+        })
     }
 
     /// The content of the file `name`, if there is one.
@@ -139,9 +158,7 @@ impl<'a> SourceFolder<'a> {
                 pending.extend(simplified(&beside));
                 pending.extend(searched.iter().filter_map(|f| simplified(&f.join(included))));
             }
-            tree.insert(&name, Entry::plain_file(content)).map_err(|problem| {
-                Error::in_file(self.path.join(&name), format!("the path {problem}"), "rename it")
-            })?;
+            self.insert(&mut tree, &name, Entry::plain_file(content))?;
         }
         Ok(tree)
     }

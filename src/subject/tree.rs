@@ -74,6 +74,13 @@ impl FileTree {
         Ok(())
     }
 
+    /// Takes out the file or link at `path`.
+    pub(super) fn remove(&mut self, path: &Path) {
+        if !self.is_folder(path) {
+            self.entries.remove(path);
+        }
+    }
+
     /// The entry at `path`, if any, and those at any depth in it.
     pub fn at_or_below<'a>(
         &'a self,

@@ -6,6 +6,7 @@ use std::io::{ErrorKind, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
 
 use walkdir::WalkDir;
 
@@ -155,6 +156,17 @@ impl Volume {
     /// shortest relative link, one that leaves is read through, and one that leads nowhere is
     /// left out, as is a [locked](is_locked) file.
     pub(crate) fn copy_into(&self, folder: &Path, tree: &mut FileTree, place: &Path) -> Result<()> {
+        self.copy_some_into(folder, tree, place, |_| true)
+    }
+
+    /// Like [`Self::copy_into`], for the files and folders whose paths from `folder` are wanted.
+    pub(super) fn copy_some_into(
+        &self,
+        folder: &Path,
+        tree: &mut FileTree,
+        place: &Path,
+        is_wanted: impl Fn(&Path) -> bool,
+    ) -> Result<()> {
         let root = self.resolve(folder).ok_or(ErrorKind::NotFound).cannot("read", folder)?;
         let mut budget = Budget::default();
         let mut add = |path: &Path, entry| {
@@ -167,8 +179,11 @@ impl Volume {
         let mut pending = vec![(PathBuf::new(), vec![root.clone()])];
         while let Some((prefix, trail)) = pending.pop() {
             let shown = folder.join(&prefix);
-            for (name, mut kind) in self.walk(&shown, |_| true)? {
+            for (name, mut kind) in self.walk(&shown, |name| is_wanted(&prefix.join(name)))? {
                 let (original, path) = (shown.join(&name), prefix.join(&name));
+                if !is_wanted(&path) {
+                    continue;
+                }
                 budget.spend(&original, 1, 0)?;
                 if kind == Kind::Link {
                     let Some(target) = self.resolve(&original) else { continue };
@@ -201,6 +216,13 @@ impl Volume {
             }
         }
         Ok(())
+    }
+
+    /// When the file at `path` was last written, since 1970. Only the disk keeps dates.
+    pub(super) fn date(&self, path: &Path) -> Duration {
+        let file = matches!(self, Self::Disk).then(|| fs::metadata(path).ok()).flatten();
+        let since = |file: fs::Metadata| file.modified().ok()?.duration_since(UNIX_EPOCH).ok();
+        file.and_then(since).unwrap_or_default()
     }
 
     /// An archive's locked files were left out when it was unpacked.
@@ -275,7 +297,7 @@ fn inside(top: &Path, tree: &FileTree, path: &Path) -> Option<PathBuf> {
 }
 
 /// What a link at `link` must hold to lead to `target`; both are paths from the same folder.
-fn route(link: &Path, target: &Path) -> PathBuf {
+pub(crate) fn route(link: &Path, target: &Path) -> PathBuf {
     let from = link.parent().unwrap_or(link);
     let shared = from.iter().zip(target).take_while(|(a, b)| a == b).count();
     let up = from.iter().skip(shared).map(|_| OsStr::new(".."));

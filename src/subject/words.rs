@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 use nom::branch::alt;
 use nom::bytes::complete::{is_not, tag, take, take_till, take_while_m_n};
 use nom::character::complete::{char, digit1, one_of, satisfy, space0};
-use nom::combinator::{eof, map_opt, opt, peek, recognize, rest, value};
+use nom::combinator::{eof, map_opt, not, opt, peek, recognize, rest, value};
 use nom::error::{ErrorKind, ParseError};
 use nom::multi::{fold_many0, fold_many1, many0};
 use nom::sequence::{delimited, preceded, terminated};
@@ -69,7 +69,7 @@ impl Refusal {
             Self::Operator(c) => (
                 format!("an unquoted `{c}` needs a shell"),
                 "quote it if it is an argument; a line holds one run's arguments, and its input \
-                 as `< file` or `<<< 'text'`",
+                 as `< file` or `<<< 'text'`, unless it starts with `$ ` and is a shell command",
             ),
             Self::Expansion(c) => (
                 format!("a shell would expand what starts with {c}"),
@@ -123,6 +123,21 @@ pub(crate) fn split(line: &[u8], dialect: Dialect) -> Result<Vec<Token>, Refusal
     delimited(space0, tokens, end).parse(line).finish().map(|(_, tokens)| tokens)
 }
 
+/// One word of sh that stands for `name`.
+pub(crate) fn quoted(name: &[u8]) -> BString {
+    [b"'", &name.replace("'", r"'\''")[..], b"'"].concat().into()
+}
+
+/// Whether `command` holds `<<<` or `$'..'` outside quotes and comments.
+pub(super) fn needs_bash(command: &[u8]) -> bool {
+    let escaped = || recognize((char::<_, ()>('\\'), take(1u8)));
+    let single = recognize((char('\''), take_till(|byte| byte == b'\''), char('\'')));
+    let double = recognize((char('"'), many0(alt((is_not("\"\\"), escaped()))), char('"')));
+    let other = preceded(not(alt((tag("<<<"), tag("$'")))), take(1u8));
+    let mut portable = many0(alt((preceded(tag(" #"), rest), single, double, escaped(), other)));
+    portable.parse(command).is_ok_and(|(left, _)| !left.is_empty())
+}
+
 /// Ends the parse, for the reason that `why` makes of it, wherever `parser` matches.
 fn refuse<'a, Found, T>(
     mut parser: impl Parser<&'a [u8], Output = Found, Error = Refusal>,
@@ -154,7 +169,7 @@ fn word(input: &[u8], dialect: Dialect) -> Parsed<'_, Word> {
         _ => {}
     }
     let bare = is_not(" \t|&;()<>'\"\\$`").map(|text: &[u8]| (text.to_vec(), false));
-    let quoted = (|input| quoted(input, dialect)).map(|text| (text, true));
+    let quoted = (|input| literal(input, dialect)).map(|text| (text, true));
     fold_many1(alt((bare, quoted)), Word::default, |mut word, (text, quoted)| {
         for byte in text.iter().filter(|_| !quoted) {
             word.is_pattern |= b"*?".contains(byte) || (*byte == b']' && word.open_bracket);
@@ -170,7 +185,7 @@ fn word(input: &[u8], dialect: Dialect) -> Parsed<'_, Word> {
 }
 
 /// A part of a word that stands for itself, whatever it holds.
-fn quoted(input: &[u8], dialect: Dialect) -> Parsed<'_, Vec<u8>> {
+fn literal(input: &[u8], dialect: Dialect) -> Parsed<'_, Vec<u8>> {
     if dialect == Dialect::Own && input.starts_with(b"$'") {
         return delimited(tag("$'"), c_text("'\\"), closing("'")).parse(input);
     }

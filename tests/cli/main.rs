@@ -12,6 +12,7 @@ mod lab;
 mod lab_steps;
 mod mcdc;
 mod misbehaviour;
+mod projects;
 mod report;
 mod seed;
 mod siemens;

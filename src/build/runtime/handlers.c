@@ -5,7 +5,10 @@ static sighandler_t handlers[NSIG];
 /* x86-64 passes the context to every handler, with or without SA_SIGINFO. */
 static void run_handler(int number, siginfo_t *info, void *context) {
   struct shared *shared = &__faultlab_shared;
-  if (__atomic_fetch_add(&shared->open_handlers, 1, __ATOMIC_RELAXED) == 0) shared->handled_at = REGISTER(context, REG_RIP);
+  if (__atomic_fetch_add(&shared->open_handlers, 1, __ATOMIC_RELAXED) == 0) {
+    shared->handled_at = REGISTER(context, REG_RIP);
+    if (!shared->deaths) shared->program = (intptr_t)__faultlab_program;
+  }
   ((void (*)(int, siginfo_t *, void *))handlers[number])(number, info, context);
   __atomic_fetch_sub(&shared->open_handlers, 1, __ATOMIC_RELAXED);
 }

@@ -26,7 +26,7 @@
 
 /* These and the structs that cross to faultlab must match run/server.rs and run/trace.rs. */
 enum { LANDLOCK_FD = 58, SHARED_FD = 60, CONTROL_FD = 61 };
-enum { REQUEST_BYTES = 128 << 10, MOST_FRAMES = 52 };
+enum { REQUEST_BYTES = 128 << 10, MOST_FRAMES = 51 };
 
 /* The start of the shared mapping; the counters follow. Its bounds come from the linker script. */
 struct shared {
@@ -35,10 +35,14 @@ struct shared {
   int64_t starts, exits, deaths;
   /* How many of the subject's signal handlers have not returned, and what the first one interrupted. */
   int64_t open_handlers, handled_at;
+  /* Which of the subject's programs that was, or else the first to die. */
+  int64_t program;
   /* Of the first process that died. */
   int64_t signal, reaches_main, top_of_stack, depth, frames[MOST_FRAMES];
 };
 extern struct shared __faultlab_shared;
+/* The linker makes its address the number of this program. */
+extern char __faultlab_program[] __attribute__((weak));
 extern char __faultlab_counters_end[], __faultlab_shared_end[];
 #define SHARED_BYTES (__faultlab_shared_end - (char *)&__faultlab_shared)
 

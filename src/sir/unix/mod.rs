@@ -103,7 +103,7 @@ impl Object<'_> {
         let source = pool.plan.path.strip_prefix(top).unwrap_or(&pool.plan.path);
         Ok(Subject {
             name: self.name.to_owned(),
-            program: folder.program(),
+            programs: vec![folder.program()],
             origin: top.to_path_buf(),
             group: Group::Unix,
             golden: named(GOLDEN, golden),

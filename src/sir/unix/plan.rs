@@ -158,7 +158,7 @@ impl<'a> Plan<'a> {
 
         let test = match (args, self.stdin(&spec), self.moved_files(&spec, &kept)) {
             (Some(args), Some(stdin), Some(files)) if !self.needs_shell(&spec) => {
-                Test { text: text.into(), args, stdin, script: None, files }
+                Test { text: text.into(), program: 0, args, stdin, script: None, files }
             }
             _ => {
                 let export =
@@ -166,6 +166,7 @@ impl<'a> Plan<'a> {
                 let exports = bstr::join("\n", self.exports.iter().map(export));
                 Test {
                     text: text.into(),
+                    program: 0,
                     args: Vec::new(),
                     stdin: Stdin::Text(BString::default()),
                     script: Some(script::write(&spec, &output, &exports, self.folder)),

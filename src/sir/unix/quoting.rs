@@ -1,6 +1,6 @@
-//! Shell text: from the csh for which plans were written to sh, and names quoted for sh.
+//! Shell text: from the csh for which plans were written to sh.
 
-use bstr::{BString, ByteSlice};
+use bstr::BString;
 use nom::branch::alt;
 use nom::bytes::complete::{is_not, tag, take, take_till};
 use nom::character::complete::{char, one_of};
@@ -19,11 +19,6 @@ pub(super) fn for_sh(text: &[u8]) -> Option<BString> {
         return Some(pieces.concat().into());
     }
     all_consuming(many0_count(alt((other, sh_string)))).parse(text).ok().map(|_| text.into())
-}
-
-/// One word of sh that stands for `name`.
-pub(super) fn quoted(name: &[u8]) -> BString {
-    [b"'", &name.replace("'", r"'\''")[..], b"'"].concat().into()
 }
 
 /// What lies outside double quotes, where the two shells agree.
@@ -52,6 +47,7 @@ fn sh_string(input: &[u8]) -> IResult<&[u8], &[u8], ()> {
 mod tests {
     use super::*;
     use crate::subject::scratch::{folder_with, shell};
+    use crate::subject::words::quoted;
 
     fn printed(words: &BString) -> BString {
         shell(folder_with(&[]).path(), &format!("printf '<%s>' {words}")).into()

@@ -3,8 +3,8 @@
 use bstr::{BString, ByteVec};
 
 use super::folder::{Folder, INPUTS, OUTPUTS, PROGRAMS, ROOT_VARIABLE, SCRIPTS};
-use super::quoting::quoted;
 use super::stimpl::{Spec, Stage};
+use crate::subject::words::quoted;
 
 /// Holds the object's folder, since an inline script may change the directory and the arguments.
 const OBJECT: &str = "faultlab_object";

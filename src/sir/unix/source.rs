@@ -44,6 +44,8 @@ pub(super) fn read(volume: &Volume, path: &Path, faults: &[Fault]) -> Result<Ver
         flags,
         defines: Vec::new(),
         libs: vec!["-lm".into()],
+        project: None,
+        scope: Default::default(),
         faulty_lines: None,
     })
 }

@@ -228,7 +228,7 @@ fn a_renamed_or_packed_object_gives_its_tests_the_same_folder() {
         let subject =
             catalog::open(&folder.path().join(name), &Choices::default()).unwrap().remove(1);
         assert_eq!(
-            (subject.name.as_str(), subject.program.as_str()),
+            (subject.name.as_str(), subject.programs[0].as_str()),
             ("it's 1.0", "../source/sift.exe")
         );
         assert_eq!((&subject.inputs, &subject.tests), (&expected.inputs, &expected.tests));

@@ -21,9 +21,9 @@ impl Manifest<'_> {
         table: &Spanned<Base>,
         open: Opener,
     ) -> Result<Subject> {
-        let Document { build, tests, compare, .. } = document;
-        if (build, tests, compare)
-            != (&Default::default(), &Default::default(), &Default::default())
+        let Document { build, coverage, tests, compare, .. } = document;
+        if (build, coverage, tests, compare)
+            != (&Default::default(), &Default::default(), &Default::default(), &Default::default())
         {
             let cure = "keep [[version]] tables here, and make other changes in the base";
             return Err(self.error(
@@ -36,7 +36,7 @@ impl Manifest<'_> {
         let golden = Version { name: crate::subject::GOLDEN.into(), ..base.golden.clone() };
         let folder = SourceFolder::holding(self.volume, self.path, &golden.sources);
         let changed = |name, folder: &mut SourceFolder| {
-            Ok(Version { name, sources: folder.held()?, ..golden.clone() })
+            Ok(Version { name, sources: folder.applied_to(&golden.sources)?, ..golden.clone() })
         };
         Ok(Subject {
             name: self.name(document)?,

@@ -1,6 +1,7 @@
 //! A subject described by a `subject.toml`.
 
 mod base;
+mod project;
 mod schema;
 #[cfg(test)]
 mod tests;
@@ -40,8 +41,13 @@ pub(crate) fn read(volume: &Volume, path: &Path, group: Group, open: Opener) -> 
     let name = manifest.name(&document)?;
     let inputs = manifest.inputs(&document.tests)?;
     let (golden, versions) = manifest.versions(&document)?;
+    let listed = golden.project.iter().flat_map(|project| &project.programs);
+    let mut programs: Vec<String> =
+        listed.filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())).collect();
+    if programs.is_empty() {
+        programs.push(name.clone());
+    }
     Ok(Subject {
-        program: name.clone(),
         name,
         release: None,
         pool: None,
@@ -51,7 +57,8 @@ pub(crate) fn read(volume: &Volume, path: &Path, group: Group, open: Opener) -> 
         group,
         golden,
         versions,
-        tests: manifest.tests(&document.tests, &inputs)?,
+        tests: manifest.tests(&document.tests, &inputs, &programs)?,
+        programs,
         inputs,
         workdir: PathBuf::new(),
         env: manifest.env(&document.tests)?,
@@ -79,8 +86,8 @@ impl Manifest<'_> {
             path: self.path.to_owned(),
             line: error.span().map(|span| self.line_at(span.start)),
             problem: error.message().to_owned(),
-            cure: "correct the line; the tables are [build], [tests], [compare] and [[version]], \
-                   and docs/subjects.md gives their keys"
+            cure: "correct the line; the tables are [build], [coverage], [tests], [compare] and \
+                   [[version]], and docs/subjects.md gives their keys"
                 .into(),
         })
     }
@@ -162,7 +169,7 @@ impl Manifest<'_> {
         Some(inner.strip_prefix(outer).ok()?.to_owned())
     }
 
-    fn tests(&self, tests: &Tests, inputs: &FileTree) -> Result<Vec<Test>> {
+    fn tests(&self, tests: &Tests, inputs: &FileTree, programs: &[String]) -> Result<Vec<Test>> {
         let default = Spanned::new(0..0, DEFAULT_PLAN.into());
         let path = &self.file(tests.plan.as_ref().unwrap_or(&default)).map_err(|error| {
             if tests.plan.is_some() {
@@ -176,7 +183,7 @@ impl Manifest<'_> {
             "`<` reads from the inputs folder, and the subject has none",
             "put the file in a folder, and name that as `inputs` under [tests]",
         ));
-        Plan { path, dialect: Dialect::Own, inputs, workdir: top, stdin_folder }
+        Plan { path, dialect: Dialect::Own, programs, inputs, workdir: top, stdin_folder }
             .parse(&self.volume.read(path)?)
     }
 

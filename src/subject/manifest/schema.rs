@@ -18,6 +18,8 @@ pub(super) struct Document {
     #[serde(default)]
     pub(super) build: Build,
     #[serde(default)]
+    pub(super) coverage: Coverage,
+    #[serde(default)]
     pub(super) tests: Tests,
     #[serde(default)]
     pub(super) compare: Compare,
@@ -40,8 +42,17 @@ pub(super) struct Base {
 pub(super) struct Build {
     pub(super) source: Option<Spanned<PathBuf>>,
     pub(super) files: Option<Vec<Spanned<PathBuf>>>,
+    pub(super) command: Option<Spanned<String>>,
+    pub(super) programs: Vec<Spanned<PathBuf>>,
     pub(super) flags: Vec<String>,
     pub(super) libs: Vec<String>,
+}
+
+#[derive(Default, Deserialize, PartialEq)]
+#[serde(default, deny_unknown_fields, expecting = "the table [coverage]")]
+pub(super) struct Coverage {
+    pub(super) include: Vec<Spanned<String>>,
+    pub(super) exclude: Vec<Spanned<String>>,
 }
 
 #[derive(Default, Deserialize, PartialEq)]

@@ -1,6 +1,7 @@
 //! The golden and faulty versions that a manifest describes.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use bstr::ByteSlice;
 use toml::Spanned;
@@ -31,9 +32,24 @@ impl Manifest<'_> {
             .chain(&document.tests.inputs)
             .filter_map(|value| self.path_within(&source, &self.folder.join(value.get_ref())))
             .collect();
-        let mut folder = SourceFolder::open(self.volume, &source, &not_source)?;
-        let golden = self.version(GOLDEN.into(), &mut folder, build)?;
-        let changed = |name, folder: &mut SourceFolder| self.version(name, folder, build);
+        let project = self.project(document, &source)?.map(Arc::new);
+        let mut folder = match &project {
+            Some(project) => SourceFolder::holding(self.volume, &source, &project.original),
+            None => SourceFolder::open(self.volume, &source, &not_source)?,
+        };
+        let settings = Version {
+            name: String::new(),
+            sources: FileTree::default(),
+            units: Vec::new(),
+            flags: build.flags.clone(),
+            defines: Vec::new(),
+            libs: build.libs.clone(),
+            project,
+            scope: self.scope(&document.coverage)?,
+            faulty_lines: None,
+        };
+        let golden = self.version(GOLDEN.into(), &mut folder, build, &settings)?;
+        let changed = |name, folder: &mut SourceFolder| self.version(name, folder, build, &golden);
         let versions = self.faulty_versions(document, &folder, &golden, &changed)?;
         Ok((golden, versions))
     }
@@ -52,8 +68,18 @@ impl Manifest<'_> {
         document.version.iter().zip(1..).map(faulty).collect()
     }
 
-    /// The version that `folder` holds.
-    fn version(&self, name: String, folder: &mut SourceFolder, build: &Build) -> Result<Version> {
+    /// The version that `folder` holds, which is built as the one that it is `like`.
+    fn version(
+        &self,
+        name: String,
+        folder: &mut SourceFolder,
+        build: &Build,
+        like: &Version,
+    ) -> Result<Version> {
+        if let Some(project) = &like.project {
+            let sources = folder.applied_to(&project.original)?;
+            return Ok(Version { name, sources, ..like.clone() });
+        }
         let units = match &build.files {
             Some(files) => self.listed_units(files, folder, &name)?,
             None => folder.default_units(),
@@ -62,18 +88,11 @@ impl Manifest<'_> {
             return Err(Error::in_file(
                 self.path,
                 format!("{name} has no C file to compile"),
-                "under [build], set `source` to the folder of the C files, or list them in `files`",
+                "under [build], set `source` to the folder of the C files, list them in `files`, \
+                 or give a build `command`",
             ));
         }
-        Ok(Version {
-            name,
-            sources: folder.select(&units, &build.flags)?,
-            units,
-            flags: build.flags.clone(),
-            defines: Vec::new(),
-            libs: build.libs.clone(),
-            faulty_lines: None,
-        })
+        Ok(Version { name, sources: folder.select(&units, &build.flags)?, units, ..like.clone() })
     }
 
     fn listed_units(

@@ -1,0 +1,107 @@
+//! What a build compiles, and what it links from that.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
+
+use crate::subject::{FileTree, Subject, Version, plan};
+
+/// After these, processes or threads run at once.
+const SPAWNERS: [&str; 3] = ["fork", "pthread_create", "thrd_create"];
+
+/// One version's build.
+pub(super) struct Blueprint {
+    /// The folder in which the compiler runs.
+    pub files: FileTree,
+    /// In the order in which they are linked.
+    pub units: Vec<Unit>,
+    pub targets: Vec<Target>,
+    /// The file name of each target.
+    pub names: Vec<OsString>,
+    /// Whether processes or threads may run at once, and lose each other's counts.
+    pub is_concurrent: bool,
+}
+
+/// A translation unit.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Unit {
+    /// From the top of the source folder, as are the paths in its flags.
+    pub source: OsString,
+    pub language: Language,
+    pub flags: Vec<String>,
+}
+
+/// Only C is covered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) enum Language {
+    C,
+    CPlusPlus,
+    Assembly,
+}
+
+/// An executable.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Target {
+    /// Sorted.
+    pub units: Vec<usize>,
+    /// Linker flags that decide how the units' symbols meet.
+    pub joining: Vec<String>,
+    /// Linker flags for libraries from outside.
+    pub libs: Vec<String>,
+}
+
+impl Unit {
+    pub fn source(&self) -> &Path {
+        Path::new(&self.source)
+    }
+
+    /// The source as the compiler is given it.
+    pub fn argument(&self) -> OsString {
+        let is_like_a_flag = matches!(self.source.as_encoded_bytes(), [b'-' | b'@', ..]);
+        if is_like_a_flag { Path::new(".").join(&self.source).into() } else { self.source.clone() }
+    }
+}
+
+impl Blueprint {
+    /// That of a version which lists its units.
+    pub fn listed(subject: &Subject, version: &Version) -> Self {
+        let unit = |source: &Path| Unit {
+            source: source.into(),
+            language: Language::C,
+            flags: vec!["-I.".into()],
+        };
+        let units: Vec<_> = version.units.iter().map(|source| unit(source)).collect();
+        let target = Target { units: (0..units.len()).collect(), ..Target::default() };
+        let spawns = version.sources.files().any(|(_, text)| mentions_spawning(text));
+        Self::new(subject, version.sources.clone(), units, vec![target], spawns)
+    }
+
+    /// `spawns` tells whether the programs may start processes or threads.
+    pub fn new(
+        subject: &Subject,
+        files: FileTree,
+        units: Vec<Unit>,
+        targets: Vec<Target>,
+        spawns: bool,
+    ) -> Self {
+        let name =
+            |argv0: &String| Path::new(argv0).file_name().unwrap_or("program".as_ref()).into();
+        let scripts = subject.tests.iter().filter(|test| test.script.is_some());
+        let mut commands = scripts.filter_map(|test| plan::shell_command(&test.text));
+        let is_concurrent = spawns || commands.any(|command| command.find_byteset("|&").is_some());
+        Self {
+            files,
+            units,
+            targets,
+            names: subject.programs.iter().map(name).collect(),
+            is_concurrent,
+        }
+    }
+}
+
+/// Whether a source or an executable names a function that starts a process or a thread.
+pub(super) fn mentions_spawning(bytes: &[u8]) -> bool {
+    SPAWNERS.iter().any(|call| bytes.contains_str(call))
+}

@@ -1,0 +1,276 @@
+//! Compiling units in parallel, and only those that differ from the first version's.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::fs;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use bstr::ByteSlice;
+use rayon::prelude::*;
+use tempfile::TempDir;
+
+use super::blueprint::{Language, Unit};
+use super::program::{SOURCES, output_of};
+use super::{Builder, Program, depends, run_tool};
+use crate::error::{IoContext, Result};
+use crate::gcov::Notes;
+use crate::store::Key;
+use crate::subject::sources::simplified;
+use crate::subject::{Scope, Version};
+
+/// `-fdata-sections` lets the linker script find the counters. The `-fno-` flags undo
+/// distributions' defaults, which would change what undefined behaviour does.
+pub(super) const COMPILE_FLAGS: &str = "-O0 -fdata-sections -fno-pie -fno-stack-protector -pipe \
+    -fdiagnostics-color=never -Wimplicit-function-declaration -Wmain -Wreturn-type";
+pub(super) const COVERAGE_FLAG: &str = "--coverage";
+/// How the names of the sections that the linker script puts into the shared mapping start.
+pub(super) const COUNTER_SECTIONS: &str = ".bss.__gcov0.";
+
+/// As builtins these go through libgcov, which would dump or reset the shared counters.
+const PLAIN_CALLS: [&str; 7] = ["fork", "execl", "execlp", "execle", "execv", "execvp", "execve"];
+
+/// A compiled unit. Several programs may share it.
+pub(super) struct Object {
+    /// That of the program which it was compiled for.
+    folder: Arc<TempDir>,
+    /// Its place among the units, which names its files.
+    pub index: usize,
+    pub job: Job,
+    /// Whether it was compiled with coverage and holds something that counts.
+    pub is_covered: bool,
+    /// Whether it has a function that counts.
+    pub has_functions: bool,
+    /// Whether it has anything in the shared mapping.
+    pub has_counters: bool,
+    /// The files that the compiler read.
+    read: Vec<PathBuf>,
+    diagnostics: Vec<u8>,
+    /// That of its preprocessed text, once that has been asked for.
+    pub text_key: OnceLock<Key>,
+    /// The extensions of the files that have been derived from it.
+    derived: Mutex<BTreeSet<&'static str>>,
+}
+
+/// What the compiler is given for a unit.
+#[derive(Clone)]
+pub(super) struct Job {
+    pub source: OsString,
+    pub flags: Vec<OsString>,
+    /// The flags that add coverage, if any of its files counts.
+    pub coverage: Vec<OsString>,
+    /// Whether it is covered even if it has no function.
+    pub counts_itself: bool,
+}
+
+/// An object, or the compiler's complaint.
+pub(super) type Compiled = Result<Arc<Object>, Vec<u8>>;
+
+impl Job {
+    pub fn words(&self) -> impl Iterator<Item = OsString> {
+        self.coverage.iter().chain(&self.flags).chain([&self.source]).cloned()
+    }
+}
+
+impl Object {
+    pub fn name(&self, extension: &str) -> String {
+        format!("{}.{extension}", self.index)
+    }
+
+    pub fn file(&self, extension: &str) -> PathBuf {
+        self.folder.path().join(self.name(extension))
+    }
+
+    /// What a tool prints in the folder in which the unit was compiled.
+    pub fn run(&self, tool: &Path, words: impl IntoIterator<Item = OsString>) -> Result<Vec<u8>> {
+        output_of(tool, words, &self.folder.path().join(SOURCES))
+    }
+
+    /// Its file with this extension, which `make` writes when the first program asks for it.
+    pub fn derive(
+        &self,
+        extension: &'static str,
+        make: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<PathBuf> {
+        let mut derived = self.derived.lock().unwrap_or_else(PoisonError::into_inner);
+        let path = self.file(extension);
+        if !derived.contains(extension) {
+            make(&path)?;
+            derived.insert(extension);
+        }
+        Ok(path)
+    }
+
+    /// Gives `program` the object, as if it had been compiled there.
+    pub fn lend(self: &Arc<Self>, program: &Program) -> Result<Compiled> {
+        for extension in ["o"].into_iter().chain(self.is_covered.then_some("gcno")) {
+            let link = program.folder().join(self.name(extension));
+            fs::hard_link(self.file(extension), &link).cannot("link", link)?;
+        }
+        Ok(Ok(self.clone()))
+    }
+}
+
+impl Program {
+    /// Takes the objects. Tells whether every unit compiled, and what the compiler said: of the
+    /// failed units alone, if there are any.
+    pub(super) fn adopt(&mut self, units: Vec<Compiled>) -> (bool, Vec<u8>) {
+        let complaints: Vec<_> = units.iter().filter_map(|unit| unit.as_ref().err()).collect();
+        if !complaints.is_empty() {
+            return (false, bstr::concat(complaints));
+        }
+        self.objects = units.into_iter().flatten().collect();
+        (true, bstr::concat(self.objects.iter().map(|object| &object.diagnostics)))
+    }
+
+    /// Whether only the contents of its files can make a unit compile otherwise than in `other`.
+    /// A file that only one of them has might hide a header.
+    fn is_laid_out_like(&self, other: &Self) -> bool {
+        let [own, others] =
+            [self, other].map(|it| it.blueprint.files.entries().map(|(path, _)| path));
+        self.dialect.compiles_like(&other.dialect) && own.eq(others)
+    }
+}
+
+impl Builder<'_> {
+    /// Whether every unit compiled, and what the compiler said.
+    pub(super) fn compile(
+        &self,
+        version: &Version,
+        program: &mut Program,
+    ) -> Result<(bool, Vec<u8>)> {
+        let first = self.first.get().filter(|first| first.is_laid_out_like(program));
+        let compile = |(index, unit): (usize, &Unit)| {
+            let mut job = Job {
+                source: unit.argument(),
+                flags: flags(version, program, unit),
+                coverage: Vec::new(),
+                counts_itself: unit.language == Language::C && version.scope.covers(unit.source()),
+            };
+            if let Some(object) = first.and_then(|first| unchanged(first, index, &job, program)) {
+                return object.lend(program);
+            }
+            if unit.language == Language::C {
+                match self.coverage_flags(&version.scope, program, unit, &job)? {
+                    Ok(flags) => job.coverage = flags,
+                    Err(complaint) => return Ok(Err(complaint)),
+                }
+            }
+            self.compile_unit(program, index, job)
+        };
+        let units = program.blueprint.units.par_iter().enumerate().with_max_len(1);
+        let units = units.map(compile).collect::<Result<_>>()?;
+        Ok(program.adopt(units))
+    }
+
+    pub(super) fn compile_unit(
+        &self,
+        program: &Program,
+        index: usize,
+        job: Job,
+    ) -> Result<Compiled> {
+        let [object, rule] = ["o", "d"].map(|extension| format!("{index}.{extension}"));
+        let outputs = ["-c", "-o", &format!("../{object}"), "-MD", "-MF", &format!("../{rule}")];
+        let words = job.words().chain(outputs.into_iter().chain(depends::TARGET).map(Into::into));
+        let output = run_tool(self.toolchain.gcc(), words, Some(&program.sources()))?;
+        if !output.status.success() {
+            return Ok(Err(output.stderr));
+        }
+        let object = program.folder().join(object);
+        let has_counters =
+            fs::read(&object).cannot("read", &object)?.contains_str(COUNTER_SECTIONS);
+        let notes = object.with_extension("gcno");
+        let has_functions = fs::read(&notes)
+            .is_ok_and(|bytes| !Notes::parse(&notes, &bytes).is_ok_and(|notes| notes.is_empty()));
+        // There is no rule for a source that is not preprocessed.
+        let rule = fs::read(program.folder().join(rule)).unwrap_or_default();
+        let mut read = depends::prerequisites(&rule);
+        read.push(job.source.clone().into());
+        Ok(Ok(Arc::new(Object {
+            folder: program.folder.clone(),
+            index,
+            is_covered: job.counts_itself || has_functions,
+            has_functions,
+            has_counters,
+            job,
+            read: read.iter().filter_map(|path| program.blueprint.files.resolve(path)).collect(),
+            diagnostics: output.stderr,
+            text_key: OnceLock::new(),
+            derived: Mutex::default(),
+        })))
+    }
+
+    /// The flags that give counters to just those of a unit's functions whose files count. A
+    /// test's file may well include one that does, and a covered file a header that does not.
+    fn coverage_flags(
+        &self,
+        scope: &Scope,
+        program: &Program,
+        unit: &Unit,
+        job: &Job,
+    ) -> Result<Result<Vec<OsString>, Vec<u8>>> {
+        if scope.is_everything() {
+            return Ok(Ok(vec![COVERAGE_FLAG.into()]));
+        }
+        let mut names = match depends::read_by(self.toolchain, job.words(), &program.sources())? {
+            Ok(names) => BTreeSet::from_iter(names),
+            Err(complaint) => return Ok(Err(complaint)),
+        };
+        let text = program.blueprint.files.file(unit.source()).unwrap_or_default();
+        names.extend(text.lines().filter_map(depends::line_directive).map(|it| it.1.into()));
+        names.retain(|name| simplified(name).is_some_and(|path| scope.covers(&path)));
+        if names.is_empty() {
+            return Ok(Ok(Vec::new()));
+        }
+        let names = bstr::join(";", names.iter().map(|name| expression_for(name)));
+        let filter = OsString::from_vec([&b"-fprofile-filter-files="[..], &names].concat());
+        Ok(Ok(vec![COVERAGE_FLAG.into(), filter]))
+    }
+}
+
+/// The object that `first` has at `index`, if `job` would make the same one in `program`.
+fn unchanged<'a>(
+    first: &'a Program,
+    index: usize,
+    job: &Job,
+    program: &Program,
+) -> Option<&'a Arc<Object>> {
+    let is_same =
+        |path: &PathBuf| first.blueprint.files.get(path) == program.blueprint.files.get(path);
+    first.objects.get(index).filter(|object| {
+        (&object.job.source, &object.job.flags) == (&job.source, &job.flags)
+            && object.read.iter().all(is_same)
+    })
+}
+
+/// All of a unit's flags but those for coverage.
+fn flags(version: &Version, program: &Program, unit: &Unit) -> Vec<OsString> {
+    let ours = COMPILE_FLAGS.split_whitespace().chain(program.dialect.flags().iter().copied());
+    let mut flags: Vec<OsString> =
+        ours.chain(["-include", "../prelude.h"]).map(Into::into).collect();
+    flags.extend(PLAIN_CALLS.map(|call| format!("-fno-builtin-{call}").into()));
+    if program.blueprint.is_concurrent {
+        flags.push("-fprofile-update=prefer-atomic".into());
+    }
+    // We go by the warnings, so they must neither be silenced nor end the build.
+    let own = unit.flags.iter().chain(&version.flags);
+    flags.extend(own.filter(|flag| !["-w", "-Werror"].contains(&flag.as_str())).map(Into::into));
+    flags.extend(version.defines.iter().map(|define| format!("-D{define}").into()));
+    flags
+}
+
+/// A regular expression for a file's name, with or without the `./` that GCC's rules leave out.
+fn expression_for(name: &Path) -> Vec<u8> {
+    let mut expression = br"^(\./+)*".to_vec();
+    for &byte in name.as_os_str().as_encoded_bytes() {
+        match byte {
+            // It parts the expressions.
+            b';' => expression.push(b'.'),
+            _ if br".[]()*+?{}|^$\".contains(&byte) => expression.extend([b'\\', byte]),
+            _ => expression.push(byte),
+        }
+    }
+    expression.push(b'$');
+    expression
+}

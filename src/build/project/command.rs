@@ -1,0 +1,183 @@
+//! Running a project's command in a private copy of its source, with our stand-in for the compiler.
+
+use std::env;
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+use std::time::{Duration, UNIX_EPOCH};
+
+use bstr::{BString, ByteSlice};
+use tempfile::TempDir;
+
+use crate::build::Builder;
+use crate::error::{Error, IoContext, Result};
+use crate::subject::words::quoted;
+use crate::subject::{Entry, Project, Subject, Version};
+
+pub(super) const COMPILER: &str = include_str!("cc.sh");
+pub(super) const MARK: &str = include_str!("mark.h");
+
+// The parts of the command's folder. A test finds its inputs where the command had the source.
+const SOURCE: &str = "faultlab";
+const TOOLS: &str = "faultlab-tools";
+const RECORD: &str = "faultlab-record";
+
+/// The date of the oldest sources, in seconds since 1970.
+const FIRST_DATE: u64 = 1_000_000_000;
+/// The compiler's, which its [identity](crate::build::Toolchain::identity) covers.
+const PASSED_ON: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "LIBRARY_PATH"];
+const SHOWN_LINES: usize = 20;
+const SHOWN_BYTES: u64 = 4096;
+
+/// Runs a script that may write to one folder alone.
+pub(crate) trait Shell: Sync {
+    /// Where a script sees that `folder`.
+    fn view(&self, folder: &Path) -> PathBuf;
+
+    /// Runs `script` with just the variables `env`, and both its outputs in `log`. `None` means
+    /// that it took too long.
+    fn run(
+        &self,
+        folder: &Path,
+        script: &[u8],
+        env: &[(&str, OsString)],
+        log: &File,
+    ) -> Result<Option<ExitStatus>>;
+}
+
+/// What a command has left.
+pub(super) struct Built<'a> {
+    pub subject: &'a Subject,
+    pub version: &'a Version,
+    pub project: &'a Project,
+    /// The top of the source folder.
+    pub top: PathBuf,
+    /// The same, as the command saw it.
+    pub seen_top: PathBuf,
+    /// The folder of the compiler's calls.
+    pub record: PathBuf,
+    _folder: TempDir,
+}
+
+impl Built<'_> {
+    pub fn error(&self, problem: impl Into<String>, cure: impl Into<String>) -> Error {
+        Error::in_file(&self.subject.origin, problem, cure)
+    }
+
+    /// Writes the sources, dated so that `make` sees what the version has changed.
+    fn write_sources(&self) -> Result<()> {
+        let Self { version, project, top, .. } = self;
+        version.sources.write_to(top)?;
+        let newest = project.generations.values().max().map_or(0, |last| last + 1);
+        for (path, bytes) in version.sources.files() {
+            let is_original = project.original.file(path) == Some(bytes);
+            let generation = project.generations.get(path).filter(|_| is_original);
+            let seconds = FIRST_DATE + u64::from(*generation.unwrap_or(&newest));
+            let (path, date) = (top.join(path), UNIX_EPOCH + Duration::from_secs(seconds));
+            File::open(&path)
+                .and_then(|it| it.set_modified(date))
+                .cannot("set the date of", path)?;
+        }
+        Ok(())
+    }
+}
+
+impl Builder<'_> {
+    pub(super) fn run_command<'a>(
+        &self,
+        subject: &'a Subject,
+        version: &'a Version,
+        project: &'a Project,
+    ) -> Result<Built<'a>> {
+        let holder = self.new_folder()?;
+        let folder = fs::canonicalize(holder.path()).cannot("read", holder.path())?;
+        let seen = self.shell.view(&folder);
+        let built = Built {
+            subject,
+            version,
+            project,
+            top: folder.join(SOURCE),
+            seen_top: seen.join(SOURCE),
+            record: folder.join(RECORD),
+            _folder: holder,
+        };
+        built.write_sources()?;
+        self.write_tools(&built, &folder, &seen)?;
+
+        let script = [
+            &b"cd "[..],
+            &quoted(built.seen_top.as_os_str().as_encoded_bytes()),
+            b" && sh -c ",
+            &quoted(project.command.as_bytes()),
+            b" </dev/null\n",
+        ];
+        let path = folder.join("faultlab-log");
+        let mut log = (File::options().read(true).append(true).create(true).open(&path))
+            .cannot("create", &path)?;
+        let ending = match self.shell.run(&folder, &script.concat(), &environment(&seen), &log)? {
+            Some(status) if status.success() => return Ok(built),
+            Some(status) => format!("fails on {} ({status})", version.name),
+            None => format!("does not end on {}", version.name),
+        };
+        Err(built.error(
+            format!("the build command {ending}:\n{}", end_of(&mut log).cannot("read", &path)?),
+            "make `command` work in a fresh copy of `source`: one without objects, libraries and \
+             executables, outside which nothing can be written",
+        ))
+    }
+
+    /// Writes the stand-ins into `folder`, which the command knows as `seen`.
+    fn write_tools(&self, built: &Built<'_>, folder: &Path, seen: &Path) -> Result<()> {
+        let tools = folder.join(TOOLS);
+        Entry::Folder.create(&tools)?;
+        Entry::Folder.create(&built.record)?;
+        Entry::plain_file(MARK.as_bytes()).create(&built.record.join("mark.h"))?;
+
+        let Version { flags, libs, .. } = &built.subject.golden;
+        let defines = built.version.defines.iter().map(|define| format!("-D{define}"));
+        let flags: Vec<_> = flags.iter().cloned().chain(defines).collect();
+        let words =
+            |words: &[String]| bstr::join(" ", words.iter().map(|it| quoted(it.as_bytes())));
+        let path = |path: &Path| -> BString { quoted(path.as_os_str().as_encoded_bytes()) };
+        let gcc = self.toolchain.gcc();
+        let for_c = [("cc", gcc.to_owned()), ("gcc", gcc.to_owned())];
+        let for_others = ["c++", "g++"].map(|name| Some((name, self.toolchain.cxx()?)));
+        for (name, compiler) in for_c.into_iter().chain(for_others.into_iter().flatten()) {
+            let script = (COMPILER.as_bytes().replace("@COMPILER@", path(&compiler)))
+                .replace("@RECORD@", path(&seen.join(RECORD)))
+                .replace("@FLAGS@", words(&flags))
+                .replace("@LIBS@", words(libs));
+            Entry::File { bytes: script.into(), executable: true }.create(&tools.join(name))?;
+        }
+        Ok(())
+    }
+}
+
+/// The user's `CFLAGS` and the like are in no key, so they must not reach the command.
+fn environment(seen: &Path) -> Vec<(&'static str, OsString)> {
+    let mut path = seen.join(TOOLS).into_os_string();
+    path.extend([":".into(), env::var_os("PATH").unwrap_or("/usr/bin:/bin".into())]);
+    let mut env = vec![
+        ("PATH", path),
+        ("CC", "gcc".into()),
+        ("MAKEFLAGS", format!("-j{}", rayon::current_num_threads()).into()),
+        ("HOME", seen.into()),
+        ("TMPDIR", seen.into()),
+        ("LC_ALL", "C".into()),
+        ("TZ", "UTC".into()),
+        ("SOURCE_DATE_EPOCH", FIRST_DATE.to_string().into()),
+    ];
+    env.extend(PASSED_ON.into_iter().filter_map(|name| Some((name, env::var_os(name)?))));
+    env
+}
+
+/// The last lines of `log`, indented.
+fn end_of(log: &mut File) -> std::io::Result<String> {
+    log.seek(SeekFrom::Start(log.metadata()?.len().saturating_sub(SHOWN_BYTES)))?;
+    let mut end = Vec::new();
+    log.take(SHOWN_BYTES).read_to_end(&mut end)?;
+    let lines: Vec<_> = end.lines().map(|line| format!("  {}", line.as_bstr())).collect();
+    Ok(lines[lines.len().saturating_sub(SHOWN_LINES)..].join("\n"))
+}

@@ -1,0 +1,79 @@
+//! Building a project from a record of what its own command does.
+//!
+//! `command` runs it with a stand-in for the compiler, whose `calls` are recorded. `linked` finds
+//! the calls that went into each executable, and `recipe` keeps all that is needed to repeat them.
+
+mod calls;
+mod command;
+mod linked;
+mod recipe;
+
+use bstr::ByteSlice;
+pub(crate) use command::Shell;
+pub(super) use recipe::Recipe;
+
+use super::keys::project_key;
+use super::{Builder, Dialect, Failure, Program};
+use crate::error::Result;
+use crate::store::KeyBuilder;
+use crate::subject::{Project, Subject, Version};
+
+/// This module's own text, which decides what is built and so belongs in the store's keys.
+pub(super) const DEFINITION: [&str; 6] = [
+    command::COMPILER,
+    command::MARK,
+    include_str!("calls.rs"),
+    include_str!("command.rs"),
+    include_str!("linked.rs"),
+    include_str!("recipe.rs"),
+];
+
+impl Builder<'_> {
+    /// Builds `version` by the golden version's recipe if that will do, and otherwise by its own.
+    pub(super) fn build_project(
+        &self,
+        subject: &Subject,
+        version: &Version,
+        project: &Project,
+        dialect: Dialect,
+    ) -> Result<Result<Program, Failure>> {
+        let follow = |recipe: &Recipe| {
+            self.follow(subject, version, recipe.blueprint(subject, version), dialect.clone())
+        };
+        let golden = match self.recipe.get() {
+            Some(recipe) => recipe,
+            None => {
+                let recipe = self.recipe_of(subject, &subject.golden, project)?;
+                self.recipe.get_or_init(|| recipe)
+            }
+        };
+        if golden.serves(version, project) {
+            let built = follow(golden)?;
+            // The fault may need a file, or a member of an archive, that the golden version does not.
+            let lacks_something = match &built {
+                Ok(_) => false,
+                Err(Failure::Compiling(said)) => said.contains_str("No such file or directory"),
+                Err(Failure::Linking(_)) => true,
+            };
+            if !lacks_something {
+                return Ok(built);
+            }
+        }
+        follow(&self.recipe_of(subject, version, project)?)
+    }
+
+    /// From the store, or else by running the command.
+    fn recipe_of(&self, subject: &Subject, version: &Version, project: &Project) -> Result<Recipe> {
+        let mut key = KeyBuilder::new("recipe");
+        key.add(self.toolchain.identity()).add_all(DEFINITION);
+        key.add(project_key(project, &version.sources));
+        key.add_all(&subject.golden.flags).add_all(&subject.golden.libs).add_all(&version.defines);
+        if let Some(stored) = self.store.load_as(key.finish())?.batches.pop() {
+            return Ok(stored);
+        }
+        let built = self.run_command(subject, version, project)?;
+        let recipe = Recipe::new(self.toolchain, &built)?;
+        self.store.save(key.finish(), &recipe)?;
+        Ok(recipe)
+    }
+}
