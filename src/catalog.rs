@@ -106,6 +106,7 @@ fn open_below(path: &Path, choices: &Choices, depth: usize) -> Result<Vec<Subjec
 
 /// What to [`open`] for `path`: itself if it is a file, a subject's folder or a bundled name,
 /// or else the subjects in that folder, sorted. A tarball beside its unpacked folder is left out.
+/// A folder without programs gives the [`foreign`] spectra in it.
 pub fn discover(path: &Path) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {
         if !path.is_file() {
@@ -113,29 +114,35 @@ pub fn discover(path: &Path) -> Result<Vec<PathBuf>> {
         }
         return Ok(vec![path.to_owned()]);
     }
-    let is_subject = |folder: &Path| has_sources(folder) || matches!(foreign(folder), Ok(Some(_)));
-    let Found { mut folders, files } = search(&Volume::Disk, path, is_subject)?;
-    let mut single_files = Vec::new();
+    let Found { mut folders, files } = search(&Volume::Disk, path, has_sources)?;
+    let mut tarballs = Vec::new();
     for file in files {
-        // Too many files of numbers would pass for FAST's.
-        if foreign(&file).is_ok_and(|it| it.is_some_and(|it| it.is_tcm())) {
-            single_files.push(file);
-            continue;
-        }
         // A file that cannot even be opened is taken for an unrelated one.
         let Ok(Some(archive)) = archive(&file) else { continue };
         let Some(inner) = archive.find(sir::object_of)? else { continue };
         let unpacked = [file.with_file_name(&inner), file.with_file_name(stem(&file)).join(&inner)];
         if !unpacked.iter().any(|folder| folders.contains(folder)) {
-            single_files.push(file);
+            tarballs.push(file);
         }
     }
-    folders.append(&mut single_files);
+    folders.append(&mut tarballs);
+    if folders.is_empty() {
+        folders = discover_foreign(path)?;
+    }
     folders.sort();
     if folders.is_empty() {
-        return Err(no_subject(path, "holds no SIR object and no subject.toml"));
+        return Err(no_subject(path, "holds no SIR object and no subject.toml, nor any spectra"));
     }
     Ok(folders)
+}
+
+/// Beside programs they are not looked for, as they are likely those programs' own exports.
+fn discover_foreign(top: &Path) -> Result<Vec<PathBuf>> {
+    let recognise = |path: &Path| Foreign::recognise(path).ok().flatten();
+    let Found { folders, mut files } = search(&Volume::Disk, top, |it| recognise(it).is_some())?;
+    // Too many files of numbers would pass for FAST's.
+    files.retain(|file| recognise(file).is_some_and(|foreign| foreign.is_tcm()));
+    Ok([folders, files].concat())
 }
 
 fn unknown_file(path: &Path) -> Error {

@@ -67,11 +67,14 @@ fn read_elements(path: &Path) -> Result<Vec<Named>> {
     let (mut lines, mut names, mut has_header) = (Lines::open(path)?, Vec::new(), false);
     while let Some(line) = lines.next()? {
         let name = line.text.trim_ascii_start().to_str_lossy();
-        // A spreadsheet puts quotes around a name that has commas.
+        // A spreadsheet pads rows with separators, and puts quotes around a name that has commas.
+        let name = name.trim_end_matches([',', ';']);
         let name = name.strip_prefix('"').and_then(|it| it.strip_suffix('"')).unwrap_or(&name);
         if !has_header && name.eq_ignore_ascii_case("name") {
             has_header = true;
             names.clear();
+        } else if name.starts_with("name,") || name.starts_with("name;") {
+            return Err(line.error("the table has more columns than `name`", "remove the others"));
         } else if !name.is_empty() {
             names.push(Named::parse(name));
         }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
+use unicode_normalization::UnicodeNormalization;
 use walkdir::WalkDir;
 
 use super::names::Named;
@@ -21,13 +22,14 @@ const HEADERS: [&str; 6] = [".h", ".hh", ".hpp", ".hxx", ".inc", ".tcc"];
 /// The same doubt tends to hold for every test.
 const MOST_WARNINGS: usize = 5;
 
-/// Either the table or the reports are enough, so that the lack of the other is reported.
+/// Reports right inside the first subfolder are enough, so that the lack of a table is reported.
 pub(super) fn is_folder(all: &[PathBuf]) -> bool {
-    let holds_report = |folder: &PathBuf| {
-        entries(folder).is_ok_and(|files| files.iter().any(|file| is_named_as_report(file)))
-    };
-    find(all, &verdicts::FILE_NAMES).is_some()
-        || all.iter().find(|path| path.is_dir()).is_some_and(holds_report)
+    let mut subfolders = all.iter().filter(|path| path.is_dir());
+    if find(all, &verdicts::FILE_NAMES).is_some() {
+        return subfolders.any(|folder| reports(folder).is_ok_and(|files| !files.is_empty()));
+    }
+    let files = subfolders.next().and_then(|folder| entries(folder).ok()).unwrap_or_default();
+    files.iter().any(|file| is_named_as_report(file))
 }
 
 fn is_named_as_report(path: &Path) -> bool {
@@ -80,7 +82,9 @@ pub(super) fn read(folder: &Path, level: Level, detail: Detail) -> Result<Matrix
 
 /// Each test's subfolder. No other subfolder may hold reports.
 fn folders<'a>(table: &Path, tests: &[Row], entries: &'a [PathBuf]) -> Result<Vec<&'a Path>> {
-    let name = |path: &'a PathBuf| Some((path.file_name()?.to_str()?.trim(), path.as_path()));
+    // macOS stores an accent apart from its letter, and keyboards type the two as one.
+    let plain = |name: &str| String::from_iter(name.trim().trim_end_matches('/').nfc());
+    let name = |path: &'a PathBuf| Some((plain(path.file_name()?.to_str()?), path.as_path()));
     let subfolders = || entries.iter().filter(|path| path.is_dir());
     let by_name: BTreeMap<_, _> = subfolders().filter_map(name).collect();
     let (mut folders, mut listed) = (Vec::new(), BTreeSet::new());
@@ -89,7 +93,7 @@ fn folders<'a>(table: &Path, tests: &[Row], entries: &'a [PathBuf]) -> Result<Ve
             let problem = format!("the test `{}` {problem}", excerpt(row.test.as_bytes()));
             Error::at_line(table, row.line, problem, cure)
         };
-        let own = *by_name.get(row.test.trim_end_matches('/')).ok_or_else(|| {
+        let own = *by_name.get(&plain(&row.test)).ok_or_else(|| {
             if row.test.contains(char::REPLACEMENT_CHARACTER) {
                 return error("is not written in UTF-8", "save the table as UTF-8");
             }

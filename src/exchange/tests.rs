@@ -179,6 +179,7 @@ fn verdict_tables_are_read_as_people_save_them() {
         assert_eq!(matrix.outcomes[0].verdicts, [Pass, Fail]);
         assert_eq!(matrix.sources["m.c"], b"int f;\ng();\n}\n");
     }
+    assert_eq!(per_test("test,verdict\ne\u{301},ok\nt 1/,ok", REPORT).unwrap().pool().len(), 2);
 }
 
 #[test]

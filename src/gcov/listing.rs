@@ -64,6 +64,13 @@ impl<T> Listing<T> {
     }
 }
 
+impl Listing<i64> {
+    /// Sorts the entries, and sums the counts of equal ones.
+    pub fn add_up(&mut self) {
+        self.settle(|sum, count| *sum = sum.saturating_add(*count));
+    }
+}
+
 fn settle<K: Ord, T>(entries: &mut Vec<(K, T)>, merge: impl Fn(&mut T, &mut T)) {
     // The stable sort takes linear time on a few runs that are sorted already.
     entries.sort_by(|a, b| a.0.cmp(&b.0));

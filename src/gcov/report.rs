@@ -92,7 +92,7 @@ impl Report {
         for (source, mut more) in text.listings {
             let listing = self.listings.entry(source).or_default();
             listing.append(&mut more);
-            listing.settle(|sum, count| *sum = sum.saturating_add(*count));
+            listing.add_up();
         }
         for (doubt, row) in text.doubts {
             self.warnings.push(format!("{}:{row}: {}", path.display(), warning(doubt)));

@@ -31,7 +31,7 @@ pub(super) enum Doubt {
 /// What one text says.
 #[derive(Default)]
 pub(super) struct Text {
-    /// Neither sorted nor merged.
+    /// Not yet sorted or merged.
     pub listings: Listings<i64>,
     /// Each kind of doubt, with the row that first raised it.
     pub doubts: Vec<(Doubt, usize)>,
@@ -190,7 +190,13 @@ impl Reader<'_> {
             if self.line.take().is_none() {
                 self.doubt(Doubt::NoLines, row);
             }
-            self.text.listings.entry(name).or_default().append(&mut self.listing);
+            let listing = self.text.listings.entry(name).or_default();
+            // A stream of many runs lists a source again and again, and must not pile up.
+            let is_repeat = (1..=2 * self.listing.lines.len()).contains(&listing.lines.len());
+            listing.append(&mut self.listing);
+            if is_repeat {
+                listing.add_up();
+            }
         }
         Ok(())
     }
