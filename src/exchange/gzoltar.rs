@@ -69,7 +69,7 @@ fn read_elements(path: &Path) -> Result<Vec<Named>> {
         let name = line.text.trim_ascii_start().to_str_lossy();
         // A spreadsheet pads rows with separators, and puts quotes around a name that has commas.
         let name = name.trim_end_matches([',', ';']);
-        let name = name.strip_prefix('"').and_then(|it| it.strip_suffix('"')).unwrap_or(&name);
+        let name = name.strip_prefix('"').and_then(|it| it.strip_suffix('"')).unwrap_or(name);
         if !has_header && name.eq_ignore_ascii_case("name") {
             has_header = true;
             names.clear();

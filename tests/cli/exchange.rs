@@ -86,6 +86,9 @@ fn every_analysis_takes_spectra_made_elsewhere() {
     assert_has(&lab.error("study adequacy many --out r"), &["MC/DC"]);
     assert_has(&lab.ok("replicate many --out r --cc none").stderr, &["addtl-br"]);
     assert_has(&lab.read("r/provenance.json"), &["\"name\": \"one\"", "\"kept\": 1"]);
+    lab.write("order.txt", "8\n7\n6\n5\n4\n3\n2\n1\n");
+    lab.write("own.toml", "orderings.backwards.one = 'order.txt'\n");
+    assert_has(&lab.ok("study own.toml many --out r").stdout, &["backwards"]);
 }
 
 #[test]

@@ -142,10 +142,10 @@ impl Experiment<'_> {
             }
             self.studies.retain(|settings| settings.study != Study::Adequacy);
         }
-        let levels = Vec::from_iter(matrices.iter().map(|matrix| matrix.level));
-        foreign::narrow(context, &mut self.studies, &levels);
         for matrix in matrices {
-            usable.push(foreign::subject(matrix)?);
+            // Only the prioritization study admits them, and it comes first.
+            foreign::narrow(context, &mut self.studies[0]);
+            usable.push(foreign::subject(matrix, &self.studies[0])?);
         }
         Ok((usable, provenance))
     }

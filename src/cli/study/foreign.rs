@@ -1,15 +1,16 @@
 //! Spectra made elsewhere in a study, which has to make do with their one version and one level.
 
 use faultlab::exchange::{Detail, Foreign, Matrix};
-use faultlab::spectra::{Level, PerLevel};
-use faultlab::study::{Settings, Study, StudySubject};
+use faultlab::prioritize::Technique;
+use faultlab::spectra::{Dataset, Level};
+use faultlab::study::{Settings, StudySubject};
 use faultlab::{Error, Result};
 
 use crate::cli::context::Context;
 
 /// Reads spectra in which a fault is marked.
-pub fn read(context: &Context, foreign: &Foreign) -> Result<Matrix> {
-    let matrix = context.read(foreign, None, None, Detail::Bits)?;
+pub fn read(context: &Context, foreign: &Foreign, level: Level) -> Result<Matrix> {
+    let matrix = context.read(foreign, None, Some(level), Detail::Bits)?;
     if matrix.marks.is_empty() {
         return Err(Error::in_file(
             foreign.path(),
@@ -23,12 +24,12 @@ pub fn read(context: &Context, foreign: &Foreign) -> Result<Matrix> {
 
 /// The version's own coverage stands in for a golden version's, and its level for the others when
 /// suites are drawn.
-pub fn subject(mut matrix: Matrix) -> Result<StudySubject> {
+pub fn subject(mut matrix: Matrix, settings: &Settings) -> Result<StudySubject> {
     let version = matrix.take_version()?;
-    let mut dataset = matrix.take_dataset();
-    dataset.golden = PerLevel::from_fn(|_| version.statements.clone());
-    dataset.versions.push(version);
-    Ok(StudySubject::new(dataset, None))
+    let dataset = Dataset::new(&matrix.name, version.statements.clone(), vec![version]);
+    let mut subject = StudySubject::new(dataset, None);
+    subject.read_orderings(settings)?;
+    Ok(subject)
 }
 
 /// Why the adequacy study cannot use them.
@@ -40,17 +41,17 @@ pub fn lacks_decisions(foreign: &Foreign) -> Error {
     )
 }
 
-/// Drops the techniques that read a level which one of the spectra lacks.
-pub fn narrow(context: &Context, studies: &mut [Settings], levels: &[Level]) {
-    for settings in studies.iter_mut().filter(|it| it.study == Study::Prioritization) {
-        let (kept, dropped): (Vec<_>, Vec<_>) = (settings.techniques.iter().cloned())
-            .partition(|it| it.level().is_none_or(|read| levels.iter().all(|&held| held == read)));
-        if !dropped.is_empty() {
-            let names = Vec::from_iter(dropped.iter().map(ToString::to_string)).join(", ");
-            context.console.warn(format_args!(
-                "the spectra made elsewhere lack the coverage for these techniques, which are left out: {names}"
-            ));
-        }
-        settings.techniques = kept;
+/// Drops the techniques that read another level than the one that is ranked, which is all that
+/// the spectra hold.
+pub fn narrow(context: &Context, settings: &mut Settings) {
+    let (kept, dropped): (Vec<Technique>, Vec<_>) = (settings.techniques.iter())
+        .partition(|technique| technique.level().is_none_or(|read| read == settings.level));
+    if !dropped.is_empty() {
+        context.console.warn(format_args!(
+            "the spectra made elsewhere have only {} coverage, so these techniques are left out: {}",
+            settings.level,
+            Vec::from_iter(dropped.iter().map(|technique| technique.name())).join(", ")
+        ));
     }
+    settings.techniques = kept;
 }

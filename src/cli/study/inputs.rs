@@ -53,10 +53,11 @@ impl<'a> Inputs<'a> {
             subjects.iter().map(|it| (it.name.clone(), it.origin.as_path())).collect();
         let mut matrices = Vec::new();
         for spectra in all {
-            if self.settings(Study::Prioritization).is_none() {
+            let Some(settings) = self.settings(Study::Prioritization) else {
                 return Err(foreign::lacks_decisions(spectra));
-            }
-            let (path, read) = (spectra.path(), foreign::read(self.context, spectra));
+            };
+            let (path, read) =
+                (spectra.path(), foreign::read(self.context, spectra, settings.level));
             let Some(matrix) = self.tolerate(read, path, None)? else { continue };
             if let Some(other) = origins.insert(matrix.name.clone(), path) {
                 return Err(name_clash(&matrix.name, path, other));
