@@ -73,6 +73,8 @@ fn row(report: &Report, stored: &Spectra, level: Level, test: TestId) -> Result<
         counts.get(&(location.file.as_str(), location.line, part.clone())).copied()
     };
     let found: Vec<_> = ones(stored.row(test)).map(|at| count(&stored.elements[at])).collect();
-    let agrees = found.len() == counts.len() && !found.contains(&None);
+    // The report also has the files that a subject leaves out of its coverage.
+    let covered = stored.elements.iter().filter_map(count).count();
+    let agrees = found.len() == covered && !found.contains(&None);
     Ok((found.into_iter().map(|count| count.unwrap_or(1)).collect(), agrees))
 }
