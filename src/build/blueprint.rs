@@ -6,7 +6,7 @@ use std::path::Path;
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use crate::subject::{FileTree, Subject, Version, plan};
+use crate::subject::{FileTree, Subject, Version};
 
 /// After these, processes or threads run at once.
 const SPAWNERS: [&str; 3] = ["fork", "pthread_create", "thrd_create"];
@@ -88,9 +88,8 @@ impl Blueprint {
     ) -> Self {
         let name =
             |argv0: &String| Path::new(argv0).file_name().unwrap_or("program".as_ref()).into();
-        let scripts = subject.tests.iter().filter(|test| test.script.is_some());
-        let mut commands = scripts.filter_map(|test| plan::shell_command(&test.text));
-        let is_concurrent = spawns || commands.any(|command| command.find_byteset("|&").is_some());
+        let mut commands = subject.tests.iter().filter(|test| test.is_shell_command());
+        let is_concurrent = spawns || commands.any(|test| test.text.find_byteset("|&").is_some());
         Self {
             files,
             units,

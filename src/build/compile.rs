@@ -245,7 +245,7 @@ fn unchanged<'a>(
 }
 
 /// All of a unit's flags but those for coverage.
-fn flags(version: &Version, program: &Program, unit: &Unit) -> Vec<OsString> {
+pub(super) fn flags(version: &Version, program: &Program, unit: &Unit) -> Vec<OsString> {
     let ours = COMPILE_FLAGS.split_whitespace().chain(program.dialect.flags().iter().copied());
     let mut flags: Vec<OsString> =
         ours.chain(["-include", "../prelude.h"]).map(Into::into).collect();

@@ -4,6 +4,7 @@
 //! `project`'s own command. `compile` makes the objects, and `link` the executables.
 
 mod blueprint;
+mod clashes;
 mod code;
 mod compile;
 mod depends;
@@ -122,7 +123,10 @@ impl<'a> Builder<'a> {
                 },
             )
         })?;
-        self.first.get_or_init(|| program.clone());
+        if self.first.get().is_none() {
+            program.check_private_names(self.toolchain, subject)?;
+            self.first.get_or_init(|| program.clone());
+        }
         Ok(program)
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::code::symbols;
-use super::compile::{Job, Object};
+use super::compile::{Job, Object, flags};
 use super::program::output_of;
 use super::{Builder, Program, Toolchain};
 use crate::error::{Error, IoContext, Result};
@@ -51,7 +51,8 @@ impl Program {
 
 impl Builder<'_> {
     /// Builds `texts` in the place of those that [`Program::preprocessed`] gave for `original`, or
-    /// gives the tools' complaint. Only the texts that differ are compiled.
+    /// gives the tools' complaint. Only the texts that differ are compiled, with the flags of
+    /// `version`.
     ///
     /// An executable may lack any unit. So what one text defines for the others must lie in a
     /// section `.bss.__gcov0.*`, which every executable has, at one place in the shared mapping.
@@ -74,7 +75,8 @@ impl Builder<'_> {
             let path = program.folder().join(object.name("i"));
             fs::write(&path, text).cannot("write", path)?;
             let source = format!("../{}", object.name("i")).into();
-            let mut job = Job { source, counts_itself: true, ..object.job.clone() };
+            let flags = flags(version, &program, &program.blueprint.units[object.index]);
+            let mut job = Job { source, flags, counts_itself: true, ..object.job.clone() };
             // Warnings about our own code must not become errors.
             job.flags.extend(["-w".into(), "-xcpp-output".into()]);
             self.compile_unit(&program, object.index, job)

@@ -14,7 +14,7 @@ use super::{Collection, Collector, Event, Notice};
 use crate::build::{Builder, Dialect};
 use crate::error::{Error, Result};
 use crate::run::{Bench, Engine, Run, Runner};
-use crate::spectra::TestId;
+use crate::spectra::{Level, Quality, TestId};
 use crate::store::{Batch, StoredRun};
 use crate::subject::{Subject, Version};
 
@@ -183,6 +183,9 @@ impl<'a> Job<'a> {
         let runs = run_all(self.collector, runner, tests, |session, test| {
             session.run(engine, &self.subject.tests[test.index()], self.cpu_limit(test, golden))
         })?;
+        if golden.is_none() && !history.missing(tests).is_empty() {
+            self.tell_of_idle_commands(&runs);
+        }
         if engine == Engine::Fast {
             let label = format!("{} {}", self.subject.name, version.name);
             let sanitized = || {
@@ -223,6 +226,20 @@ impl<'a> Job<'a> {
         self.collector.store.save(history.key, &batch)?;
         history.push(batch);
         Ok(())
+    }
+
+    /// A command with a wrong name for the program would pass on every version.
+    fn tell_of_idle_commands(&self, runs: &[(TestId, Run)]) {
+        let is_idle = |(id, run): &&(TestId, Run)| {
+            self.subject.tests[id.index()].is_shell_command()
+                && run.quality == Quality::Exact
+                && run.rows[Level::Statement].iter().all(|&word| word == 0)
+        };
+        let tests: Vec<_> = runs.iter().filter(is_idle).map(|&(id, _)| id).collect();
+        if !tests.is_empty() {
+            let (subject, programs) = (self.subject.label(), self.subject.programs.clone());
+            self.collector.tell(Event::Notice(Notice::Idle { subject, programs, tests }));
+        }
     }
 
     /// Runs spread over the plan from a place that differs by version, and the first that fails.

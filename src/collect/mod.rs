@@ -76,6 +76,15 @@ pub enum Notice {
         /// The file.
         file: PathBuf,
     },
+    /// Some shell commands cover nothing on the golden version, so they may not run it at all.
+    Idle {
+        /// The subject's label.
+        subject: String,
+        /// The names by which a command finds the programs.
+        programs: Vec<String>,
+        /// The tests.
+        tests: Vec<TestId>,
+    },
     /// The engines differed on a test, which has undefined behaviour or varies from run to run.
     Undefined {
         /// The subject's and the version's name.
@@ -115,6 +124,12 @@ impl fmt::Display for Notice {
                 f,
                 "{subject}: no golden run leaves `{}`; compare.files takes exact names, not patterns",
                 file.display()
+            ),
+            Self::Idle { subject, programs, tests } => write!(
+                f,
+                "{subject}: these shell tests cover nothing, so check that they call `{}`: {}",
+                programs.join("` or `"),
+                ranges(tests)
             ),
             Self::Undefined { version, test } => {
                 write!(

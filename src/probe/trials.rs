@@ -69,7 +69,7 @@ pub(super) fn with_workbench<T>(
     with_workshop(collector, subject, |builder, bench| {
         let mut version = subject.golden.clone();
         version.flags.push(NO_COVERAGE.into());
-        let original = builder.build(subject, &version, Dialect::default())?;
+        let original = builder.build(subject, &subject.golden, Dialect::default())?;
         let program = Mutable::new(original.preprocessed(collector.toolchain)?, &version.program());
         work(&Workbench { collector, subject, builder, bench, version, original, program })
     })

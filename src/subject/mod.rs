@@ -189,6 +189,13 @@ pub struct Test {
     pub files: Vec<PathBuf>,
 }
 
+impl Test {
+    /// Whether it is a line of a user's plan that runs under a shell.
+    pub(crate) fn is_shell_command(&self) -> bool {
+        self.script.is_some() && plan::shell_command(&self.text).is_some()
+    }
+}
+
 /// A test's standard input.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Stdin {

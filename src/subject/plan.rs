@@ -47,7 +47,7 @@ pub(crate) fn check_room(path: &Path, line: usize, earlier: usize) -> Result<()>
 }
 
 /// What follows the `$ ` of a line that is a shell command.
-pub(crate) fn shell_command(line: &[u8]) -> Option<&[u8]> {
+pub(super) fn shell_command(line: &[u8]) -> Option<&[u8]> {
     let command = line.trim_ascii_start().strip_prefix(b"$")?;
     command.first().is_none_or(u8::is_ascii_whitespace).then(|| command.trim_ascii_start())
 }

@@ -169,8 +169,9 @@ fn patterns_choose_the_files_that_count() {
 #[test]
 fn a_subject_without_a_command_has_patterns_and_shell_tests() {
     let source = "int sign(int);\nint main(int argc, char **argv) { return sign(argc - 2); }\n";
-    let lab = Lab::with_subject(source, "$ s; s a\n", "coverage.exclude = ['p.c']", 0);
+    let lab = Lab::with_subject(source, "$ s; s a\n$ p\n", "coverage.exclude = ['p.c']", 0);
     lab.write("s/sign.c", SIGN);
+    assert_has(&lab.ok("collect s").stderr, &["cover nothing, so check that they call `s`: 2"]);
     assert_eq!(covered(&lab, "s", 1), (1..=4).map(|line| format!("sign.c:{line}")).collect());
 }
 
@@ -226,7 +227,7 @@ fn probes_generators_and_other_languages_are_sorted_out() {
         ),
         (
             "code/rules",
-            "VPATH = ..\nCFLAGS = -include config.h\np: p.o table.o one.o two.o\n\
+            "VPATH = ..\nAS = $(CC) -c\nCFLAGS = -include config.h\np: p.o table.o one.o two.o\n\
              gen: gen.c\n%.c: %.in gen\n\t./gen $< > $@\n",
         ),
         (
@@ -249,6 +250,17 @@ fn probes_generators_and_other_languages_are_sorted_out() {
     add_version(&lab, "step", "step.h", "1", "2");
     assert_eq!(lab.csv("verdicts s"), [["v1", "1", "fail", "exit 132"]]);
     assert_eq!(Vec::from_iter(covered(&lab, "s", 1)), ["p.c:4", "table.in:1"]);
+}
+
+#[test]
+fn a_shared_library_keeps_its_private_names_or_is_refused() {
+    let command = "gcc -shared -fPIC own.c -o libown.so && gcc p.c -L. -lown -o p";
+    let source = "int own(void);\nint help(void) { return 1; }\nint main(void) { return own(); }\n";
+    let lab = Lab::with_subject(source, "a\n", &format!("build.command = '{command}'"), 0);
+    lab.write("s/own.c", "int help(void) { return 2; }\nint own(void) { return help(); }\n");
+    assert_eq!(Vec::from_iter(covered(&lab, "s", 1)), ["own.c:2", "p.c:2", "p.c:3"]);
+    lab.edit("s/own.c", "int help", "__attribute__((visibility(\"hidden\"))) int help");
+    assert_has(&lab.error("collect s --store cache"), &["p.c defines `help`, and so does own.c"]);
 }
 
 #[test]
@@ -298,4 +310,7 @@ fn cmake_builds_several_programs_around_shared_libraries() {
 
     let decisions = lab.ok("spectra s --level mcdc --pairs").stdout;
     assert_has(&decisions, &["sign.c", "tests/low.c", "n < 9", "tests/high.c"]);
+
+    lab.ok("seed s --out faults --count 3 --max-detection 100");
+    assert_eq!(lab.csv("collect faults")[0][1], "3");
 }
