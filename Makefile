@@ -1,16 +1,21 @@
 # Subjects for `make bench`: bundled names, subject folders, or a folder of subjects.
 SUBJECTS ?=
+# For `make gnu`: GNU's own .tar.xz files, in place of a download from Debian.
+TARBALLS ?=
 # The Python checks run when these are installed, as they are in CI.
 RUFF ?= $(shell command -v ruff)
 MYPY ?= $(shell command -v mypy)
 
-.PHONY: build demo test bench
+.PHONY: build demo gnu test bench
 
 build:
 	cargo build --release --locked
 
 demo: build
 	cargo run --release --locked --quiet -- replicate --out results
+
+gnu:
+	@scripts/get_gnu.sh $(TARBALLS)
 
 test:
 	cargo fmt --check

@@ -5,8 +5,6 @@ use std::collections::{HashSet, VecDeque};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use rust_embed::Embed;
-
 use crate::error::IoContext;
 use crate::exchange::Foreign;
 use crate::spectra::Group;
@@ -20,10 +18,8 @@ const SEARCH_DEPTH: usize = 4;
 /// How many bases may lie below a subject.
 const MOST_BASES: usize = 4;
 
-#[derive(Embed)]
-#[folder = "subjects"]
-#[allow_missing = true]
-struct Bundle;
+/// The files of the bundled subjects by their paths in `subjects`, as `build.rs` lists them.
+const BUNDLE: &[(&str, &[u8])] = &include!(concat!(env!("OUT_DIR"), "/bundle.rs"));
 
 /// The names of the subjects that come with faultlab, sorted.
 pub fn bundled() -> Vec<String> {
@@ -31,7 +27,7 @@ pub fn bundled() -> Vec<String> {
         let (name, rest) = path.split_once('/')?;
         (rest == manifest::FILE_NAME).then(|| name.to_owned())
     };
-    let mut names: Vec<_> = Bundle::iter().filter_map(|path| name(&path)).collect();
+    let mut names: Vec<_> = BUNDLE.iter().filter_map(|(path, _)| name(path)).collect();
     names.sort();
     names
 }
@@ -229,11 +225,9 @@ fn bundled_name(path: &Path) -> Result<String> {
 /// Reads one of the [`bundled`] subjects, whatever the current folder holds.
 pub fn open_bundled(name: &str) -> Result<Subject> {
     let mut tree = FileTree::default();
-    for path in Bundle::iter() {
-        if let Ok(inner) = Path::new(&*path).strip_prefix(name)
-            && let Some(file) = Bundle::get(&path)
-        {
-            tree.insert(inner, Entry::plain_file(file.data)).expect("the files of one folder fit");
+    for &(path, content) in BUNDLE {
+        if let Ok(inner) = Path::new(path).strip_prefix(name) {
+            tree.insert(inner, Entry::plain_file(content)).expect("the files of one folder fit");
         }
     }
     let top = PathBuf::from(name);

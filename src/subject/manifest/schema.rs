@@ -41,6 +41,7 @@ pub(super) struct Base {
 #[serde(default, deny_unknown_fields, expecting = "the table [build]")]
 pub(super) struct Build {
     pub(super) source: Option<Spanned<PathBuf>>,
+    pub(super) fetch: Option<String>,
     pub(super) files: Option<Vec<Spanned<PathBuf>>>,
     pub(super) command: Option<Spanned<String>>,
     pub(super) programs: Vec<Spanned<PathBuf>>,

@@ -24,7 +24,12 @@ impl Manifest<'_> {
     pub(super) fn versions(&self, document: &Document) -> Result<(Version, Vec<Version>)> {
         let build = &document.build;
         let source = match &build.source {
-            Some(value) => self.subfolder(value)?,
+            Some(value) => self.subfolder(value).map_err(|error| match &build.fetch {
+                Some(how) => {
+                    self.error(value, "the sources are not here yet", format!("run `{how}`"))
+                }
+                None => error,
+            })?,
             None => self.folder.to_owned(),
         };
         let not_source: Vec<_> = (document.version.iter())

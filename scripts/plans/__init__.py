@@ -1,0 +1,1 @@
+"""Generators of tests and inputs, a module for each kind of subject."""

@@ -1,0 +1,7 @@
+1i\
+  top\
+\tsecond
+$a\
+bottom
+2,3c\
+gone

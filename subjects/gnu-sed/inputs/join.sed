@@ -1,0 +1,6 @@
+: more
+$! {
+  N
+  b more
+}
+s/\n/, /g  # one line
