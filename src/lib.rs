@@ -28,6 +28,7 @@
 //! | [`report`] | Tables and result files |
 //! | [`study`] | Settings, the sweep over prefixes of orderings, results |
 //! | [`probe`] | Work that runs mutants: seeding faults |
+//! | [`init`] | A subject from a folder of C |
 //! | [`collect`], [`catalog`] | Which runs are needed, and their verdicts; finding subjects |
 //! | [`run`] | The two engines, private folders, limits |
 //! | [`build`], [`sir`], [`exchange`] | The toolchain and the C runtime; SIR's layouts; other tools' spectra |
@@ -44,6 +45,7 @@ pub mod csource;
 pub mod error;
 pub mod exchange;
 pub mod gcov;
+pub mod init;
 mod lines;
 pub mod localize;
 mod mcdc;

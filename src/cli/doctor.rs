@@ -3,11 +3,8 @@
 use std::path::Path;
 use std::sync::OnceLock;
 
-use faultlab::collect::{Collector, Event};
-use faultlab::error::IoContext;
+use faultlab::collect::Event;
 use faultlab::report::Table;
-use faultlab::run::Engine;
-use faultlab::store::Store;
 use faultlab::{Result, catalog};
 
 use super::context::Context;
@@ -19,23 +16,13 @@ pub fn run(context: &Context) -> Result<()> {
     let toolchain = context.toolchain()?;
     let mut subject = catalog::open_bundled(&catalog::bundled()[0])?;
     subject.tests.truncate(TRIAL_TESTS);
-    let folder = tempfile::tempdir().cannot("create a folder in", std::env::temp_dir())?;
-    let store = Store::new(folder.path());
     let notice = OnceLock::new();
     let listener = |event| {
         if let Event::Notice(first) = event {
             notice.get_or_init(|| first.to_string());
         }
     };
-    let collector = Collector {
-        toolchain: &toolchain,
-        store: &store,
-        engine: Engine::Fast,
-        confinement: context.confinement(),
-        stop: &context.stop,
-        listener: &listener,
-    };
-    context.stoppable(|| collector.collect(&subject, &[]))?;
+    context.with_scratch_store(&toolchain, &listener, |it| it.collect(&subject, &[]))?;
 
     let shown = |path: &Path| path.display().to_string();
     let agreement = format!("a program builds, and both engines agree on {TRIAL_TESTS} runs");

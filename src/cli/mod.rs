@@ -6,6 +6,7 @@ mod context;
 mod doctor;
 mod export;
 mod gcov;
+mod init;
 mod localize;
 mod prioritize;
 mod report;
@@ -69,6 +70,8 @@ enum Command {
     Export(export::Export),
     /// Read .gcov reports and merge their line counts
     Gcov(gcov::Gcov),
+    /// Write a subject.toml and a plan for a folder of C, and check that they work
+    Init(init::Init),
     /// Check that this machine can build and run subjects
     Doctor,
 }
@@ -90,6 +93,7 @@ impl Command {
             Self::Summary(command) => command.run(context),
             Self::Export(command) => command.run(context),
             Self::Gcov(command) => command.run(context),
+            Self::Init(command) => command.run(context),
             Self::Doctor => doctor::run(context),
         }
     }

@@ -28,6 +28,7 @@ pub use choices::{Choices, Golden};
 pub use project::Project;
 pub use scope::Scope;
 pub use tree::{Entry, FileTree, Misplaced};
+pub use words::quote;
 
 use crate::csource::{self, Edit};
 use crate::spectra::{Group, Location, TestId, Verdict};

@@ -249,3 +249,13 @@ fn c_escape(input: &[u8]) -> Parsed<'_, Vec<u8>> {
     ))
     .parse(input)
 }
+
+/// `word` as one word of a plan or of a POSIX shell, in quotes only if it needs them.
+pub fn quote(word: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_=./+,:".contains(c);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}

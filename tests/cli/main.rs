@@ -8,6 +8,7 @@ mod confinement;
 mod crashes;
 mod engines;
 mod exchange;
+mod init;
 mod lab;
 mod lab_steps;
 mod mcdc;

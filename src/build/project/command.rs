@@ -23,6 +23,7 @@ pub(super) const MARK: &str = include_str!("mark.h");
 const SOURCE: &str = "faultlab";
 const TOOLS: &str = "faultlab-tools";
 const RECORD: &str = "faultlab-record";
+const LOG: &str = "faultlab-log";
 
 /// The date of the oldest sources, in seconds since 1970.
 const FIRST_DATE: u64 = 1_000_000_000;
@@ -106,26 +107,41 @@ impl Builder<'_> {
         built.write_sources()?;
         self.write_tools(&built, &folder, &seen)?;
 
-        let script = [
-            &b"cd "[..],
-            &quoted(built.seen_top.as_os_str().as_encoded_bytes()),
-            b" && sh -c ",
-            &quoted(project.command.as_bytes()),
-            b" </dev/null\n",
-        ];
-        let path = folder.join("faultlab-log");
-        let mut log = (File::options().read(true).append(true).create(true).open(&path))
-            .cannot("create", &path)?;
-        let ending = match self.shell.run(&folder, &script.concat(), &environment(&seen), &log)? {
+        let (status, mut log) = self.run_in(&built, &project.command)?;
+        let ending = match status {
             Some(status) if status.success() => return Ok(built),
             Some(status) => format!("fails on {} ({status})", version.name),
             None => format!("does not end on {}", version.name),
         };
         Err(built.error(
-            format!("the build command {ending}:\n{}", end_of(&mut log).cannot("read", &path)?),
+            format!(
+                "the build command {ending}:\n{}",
+                end_of(&mut log).cannot("read", folder.join(LOG))?
+            ),
             "make `command` work in a fresh copy of `source`: one without objects, libraries and \
              executables, outside which nothing can be written",
         ))
+    }
+
+    /// How `command` ends in the copy, unless it takes too long, and its output.
+    pub(super) fn run_in(
+        &self,
+        built: &Built<'_>,
+        command: &str,
+    ) -> Result<(Option<ExitStatus>, File)> {
+        let [folder, seen] = [&built.top, &built.seen_top].map(|top| top.parent().unwrap_or(top));
+        let script = [
+            &b"cd "[..],
+            &quoted(built.seen_top.as_os_str().as_encoded_bytes()),
+            b" && sh -c ",
+            &quoted(command.as_bytes()),
+            b" </dev/null\n",
+        ];
+        let path = folder.join(LOG);
+        let log = (File::options().read(true).append(true).create(true).open(&path))
+            .and_then(|log| log.set_len(0).map(|()| log))
+            .cannot("create", &path)?;
+        Ok((self.shell.run(folder, &script.concat(), &environment(seen), &log)?, log))
     }
 
     /// Writes the stand-ins into `folder`, which the command knows as `seen`.
@@ -174,7 +190,7 @@ fn environment(seen: &Path) -> Vec<(&'static str, OsString)> {
 }
 
 /// The last lines of `log`, indented.
-fn end_of(log: &mut File) -> std::io::Result<String> {
+pub(super) fn end_of(log: &mut File) -> std::io::Result<String> {
     log.seek(SeekFrom::Start(log.metadata()?.len().saturating_sub(SHOWN_BYTES)))?;
     let mut end = Vec::new();
     log.take(SHOWN_BYTES).read_to_end(&mut end)?;

@@ -25,7 +25,7 @@ const LINK_MARK: &str = "faultlab-link ";
 /// An executable or a shared library that our compiler linked.
 pub(super) struct Linked<'a> {
     /// From the top of the source folder.
-    path: PathBuf,
+    pub path: PathBuf,
     pub call: Call<'a>,
     /// For each unit, in the order of linking, its call and its name there.
     marks: Vec<(u32, String)>,

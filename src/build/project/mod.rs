@@ -7,10 +7,12 @@ mod calls;
 mod command;
 mod linked;
 mod recipe;
+mod site;
 
 use bstr::ByteSlice;
 pub(crate) use command::Shell;
 pub(super) use recipe::Recipe;
+pub(crate) use site::Site;
 
 use super::keys::project_key;
 use super::{Builder, Dialect, Failure, Program};

@@ -27,6 +27,25 @@ pub fn whole(subject: &Subject) -> Wanted<'_> {
 }
 
 impl Context {
+    /// Gives `work` a collector whose runs are not kept.
+    pub fn with_scratch_store<T>(
+        &self,
+        toolchain: &Toolchain,
+        listener: &(dyn Fn(Event) + Sync),
+        work: impl FnOnce(&Collector<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let folder = tempfile::tempdir().cannot("create a folder in", env::temp_dir())?;
+        let collector = Collector {
+            toolchain,
+            store: &Store::new(folder.path()),
+            engine: faultlab::run::Engine::Fast,
+            confinement: self.confinement(),
+            stop: &self.stop,
+            listener,
+        };
+        self.stoppable(|| work(&collector))
+    }
+
     /// The default store moves to the user's cache rather than lie inside a subject.
     fn store(&self, wanted: &[Wanted<'_>]) -> Result<Store> {
         if let Some(chosen) = &self.options.store {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use faultlab::run::Engine;
-use faultlab::subject::Golden;
+use faultlab::subject::{Golden, quote};
 
 use crate::cli::context::Options;
 
@@ -33,13 +33,5 @@ pub fn repeating(
         Some("--out=results".into()),
     ];
     words.extend(flags.into_iter().flatten());
-    Vec::from_iter(words.into_iter().map(quoted)).join(" ")
-}
-
-fn quoted(word: String) -> String {
-    if word.chars().all(|c| c.is_ascii_alphanumeric() || "-_=./+,:".contains(c)) {
-        word
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
-    }
+    Vec::from_iter(words.iter().map(|word| quote(word))).join(" ")
 }

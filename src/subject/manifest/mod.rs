@@ -26,7 +26,7 @@ use crate::{Error, Result};
 
 /// What a manifest is called in a subject's folder.
 pub(crate) const FILE_NAME: &str = "subject.toml";
-const DEFAULT_PLAN: &str = "tests.txt";
+pub(crate) const DEFAULT_PLAN: &str = "tests.txt";
 const MAX_TIMEOUT_SECONDS: f64 = 86_400.0;
 
 /// The subject that the manifest at `path` describes.
