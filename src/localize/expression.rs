@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use multiversion::multiversion;
 use nom::branch::alt;
 use nom::bytes::complete::take_while1;
 use nom::character::complete::{char, digit0, i16 as integer, multispace0, one_of};
@@ -14,6 +15,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::Counts;
 use super::precise::Precise;
 
+/// It also bounds the depth of a chain such as `1+1+1`, and so the stack that its value takes.
 const MOST_CHARACTERS: usize = 1000;
 const MOST_NESTING: usize = 32;
 
@@ -75,41 +77,64 @@ impl Expression {
     /// The score of a line that `line` of `all` tests ran. It is worked out to about 32 digits and
     /// rounded once, so scores that are equal on paper are the same float. It is never NaN.
     pub fn score(&self, line: Counts<u32>, all: Counts<u32>) -> f64 {
-        let [ef, ep, f, p] = [line.failed, line.passed, all.failed, all.passed].map(f64::from);
-        self.root.value(&[ef, ep, f - ef, p - ep, f, p]).rounded()
+        self.scores([line], all)[0]
+    }
+
+    /// The same for several lines at once, which is faster.
+    pub(crate) fn scores<const N: usize>(
+        &self,
+        lines: [Counts<u32>; N],
+        all: Counts<u32>,
+    ) -> [f64; N] {
+        let ef = lines.map(|line| f64::from(line.failed));
+        let ep = lines.map(|line| f64::from(line.passed));
+        let [f, p] = [all.failed, all.passed].map(f64::from);
+        let counts = [ef, ep, ef.map(|ef| f - ef), ep.map(|ep| p - ep), [f; N], [p; N]];
+        values(&self.root, &counts).map(Precise::rounded)
+    }
+}
+
+/// The node's value for each of `N` lines.
+#[multiversion(targets = "simd")]
+fn values<const N: usize>(node: &Node, counts: &[[f64; N]; COUNTS.len()]) -> [Precise; N] {
+    // Plain loops, as a closure might be compiled without this function's vector instructions.
+    macro_rules! each {
+        ($lane:ident => $value:expr) => {{
+            let mut values = [Precise::from(0.0); N];
+            for ($lane, value) in values.iter_mut().enumerate() {
+                *value = $value;
+            }
+            values
+        }};
+    }
+    match node {
+        Node::Number(number) => [*number; N],
+        Node::Count(index) => each!(i => counts[*index][i].into()),
+        Node::Unary(operation, operand) => {
+            let a = values(operand, counts);
+            match operation {
+                Unary::Negate => each!(i => -a[i]),
+                Unary::Sqrt => each!(i => a[i].sqrt()),
+                Unary::Abs => each!(i => a[i].abs()),
+                Unary::Log => each!(i => a[i].ln()),
+            }
+        }
+        Node::Binary(operation, operands) => {
+            let (a, b) = (values(&operands[0], counts), values(&operands[1], counts));
+            match operation {
+                Binary::Add => each!(i => a[i] + b[i]),
+                Binary::Subtract => each!(i => a[i] - b[i]),
+                Binary::Multiply => each!(i => a[i] * b[i]),
+                Binary::Divide => each!(i => a[i] / b[i]),
+                Binary::Power => each!(i => a[i].pow(b[i])),
+                Binary::Min => each!(i => if a[i] < b[i] { a[i] } else { b[i] }),
+                Binary::Max => each!(i => if a[i] > b[i] { a[i] } else { b[i] }),
+            }
+        }
     }
 }
 
 impl Node {
-    fn value(&self, counts: &[f64; COUNTS.len()]) -> Precise {
-        match self {
-            Self::Number(number) => *number,
-            Self::Count(index) => counts[*index].into(),
-            Self::Unary(operation, operand) => {
-                let a = operand.value(counts);
-                match operation {
-                    Unary::Negate => -a,
-                    Unary::Sqrt => a.sqrt(),
-                    Unary::Abs => a.abs(),
-                    Unary::Log => a.ln(),
-                }
-            }
-            Self::Binary(operation, operands) => {
-                let (a, b) = (operands[0].value(counts), operands[1].value(counts));
-                match operation {
-                    Binary::Add => a + b,
-                    Binary::Subtract => a - b,
-                    Binary::Multiply => a * b,
-                    Binary::Divide => a / b,
-                    Binary::Power => a.pow(b),
-                    Binary::Min if a < b => a,
-                    Binary::Max if a > b => a,
-                    Binary::Min | Binary::Max => b,
-                }
-            }
-        }
-    }
-
     fn binary(operation: Binary, left: Self, right: Self) -> Self {
         Self::Binary(operation, Box::new([left, right]))
     }
@@ -356,6 +381,7 @@ mod tests {
         for (text, start) in cases {
             assert!(error(text).starts_with(start), "{}", error(text));
         }
-        assert_eq!(value(&("1+".repeat(499) + "1")), 500.0);
+        let (longest, none) = ("1+".repeat(499) + "1", Counts { failed: 0, passed: 0 });
+        assert_eq!(longest.parse::<Expression>().unwrap().scores([none; 16], none), [500.0; 16]);
     }
 }

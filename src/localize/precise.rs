@@ -21,6 +21,7 @@ pub struct Precise {
 
 impl From<f64> for Precise {
     /// What is undefined becomes 0.
+    #[inline(always)]
     fn from(value: f64) -> Self {
         if value.is_nan() || value == 0.0 { ZERO } else { Self { high: value, low: 0.0 } }
     }
@@ -33,6 +34,7 @@ impl Precise {
     }
 
     /// An operation's result in floats, and what that lacks. Infinities lack nothing.
+    #[inline(always)]
     fn corrected(estimate: f64, error: f64) -> Self {
         let high = estimate + error;
         if high.is_finite() {
@@ -43,6 +45,7 @@ impl Precise {
     }
 
     /// The sum, however little of it is left.
+    #[inline(always)]
     fn plus(self, other: Self) -> Self {
         let exact_sum = |a: f64, b: f64| {
             let sum = a + b;
@@ -58,6 +61,7 @@ impl Precise {
         if self.high < 0.0 { -self } else { self }
     }
 
+    #[inline(always)]
     pub fn sqrt(self) -> Self {
         let root = Self::from(self.high.sqrt());
         Self::corrected(root.high, self.plus(-(root * root)).high / (2.0 * root.high))
@@ -103,6 +107,7 @@ impl Precise {
 impl Neg for Precise {
     type Output = Self;
 
+    #[inline(always)]
     fn neg(self) -> Self {
         // Not `-high`: a negative zero would turn the sign of x/0.
         Self { high: 0.0 - self.high, low: -self.low }
@@ -112,6 +117,7 @@ impl Neg for Precise {
 impl Add for Precise {
     type Output = Self;
 
+    #[inline(always)]
     fn add(self, other: Self) -> Self {
         let sum = self.plus(other);
         if sum.high.abs() < self.high.abs() * NOISE { ZERO } else { sum }
@@ -121,6 +127,7 @@ impl Add for Precise {
 impl Sub for Precise {
     type Output = Self;
 
+    #[inline(always)]
     fn sub(self, other: Self) -> Self {
         self.add(-other)
     }
@@ -129,6 +136,7 @@ impl Sub for Precise {
 impl Mul for Precise {
     type Output = Self;
 
+    #[inline(always)]
     fn mul(self, other: Self) -> Self {
         let product = self.high * other.high;
         let error = self.high.mul_add(other.high, -product);
@@ -139,6 +147,7 @@ impl Mul for Precise {
 impl Div for Precise {
     type Output = Self;
 
+    #[inline(always)]
     fn div(self, other: Self) -> Self {
         let quotient = self.high / other.high;
         let rest = (-quotient).mul_add(other.high, self.high) + (self.low - quotient * other.low);

@@ -280,7 +280,7 @@ impl<'a, N: Whole> Prefix<'a, N> {
         }
     }
 
-    /// The same under each expression, a lane at a time.
+    /// The same under each expression.
     #[inline(never)]
     fn expression_ranks(&self, ranks: &mut [u32]) {
         let Sweep { expressions, costs, base, faulty_lanes, .. } = self.sweep;
@@ -289,17 +289,20 @@ impl<'a, N: Whole> Prefix<'a, N> {
             Counts { failed: failed.count(), passed: passed.count() }
         };
         for (rank, expression) in ranks.iter_mut().zip(expressions) {
-            let score = |lane| expression.score(counts(lane), counts(0));
-            let fault = (1..=*faulty_lanes).map(score).fold(f64::NEG_INFINITY, f64::max);
-            let share = |lane: usize| {
-                let Costs { if_above, if_tied } = &costs[lane / LANES];
-                match (if_above[lane % LANES] > 0).then(|| score(lane)) {
-                    Some(score) if score > fault => if_above[lane % LANES],
-                    Some(score) if score == fault => if_tied[lane % LANES],
-                    _ => 0,
-                }
+            let step = |step: usize| {
+                let lines: [_; LANES] = std::array::from_fn(|lane| counts(step * LANES + lane));
+                expression.scores(lines, counts(0))
             };
-            *rank = base + (1..costs.len() * LANES).map(share).sum::<u32>();
+            let scores = Vec::from_iter((0..costs.len()).map(step));
+            let faulty = &scores.as_flattened()[1..=*faulty_lanes];
+            let fault = faulty.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+            *rank = *base;
+            for (scores, costs) in scores.iter().zip(costs) {
+                for (lane, &score) in scores.iter().enumerate() {
+                    *rank += costs.if_above[lane] * u32::from(score > fault)
+                        + costs.if_tied[lane] * u32::from(score == fault);
+                }
+            }
         }
     }
 
