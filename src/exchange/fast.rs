@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 
 use super::ids::{Ids, is_id};
 use super::names::Named;
-use super::rows::Rows;
+use super::rows::{Rows, check_ended};
 use super::verdicts::{self, Names};
 use super::{Detail, Matrix, Outcomes, entries, find, head, lacks};
 use crate::error::{Error, Result};
@@ -65,22 +65,40 @@ pub(super) fn read_folder(folder: &Path, level: Option<Level>) -> Result<Matrix>
         }
     };
     let mut matrix = Matrix { level, ..read_file(path)? };
+    // The coarsest is the quickest to read.
+    if let Some((_, other)) = files.iter().rfind(|file| file.0 != level) {
+        check_length(path, matrix.spectra.matrix.rows(), other)?;
+    }
     if let Some(table) = find(&entries, &verdicts::FILE_NAMES) {
         matrix.outcomes = read_fault_matrix(table, matrix.spectra.matrix.rows())?;
     }
     Ok(matrix)
 }
 
+/// A file does not say how many `rows` it should have, but that of an `other` level does.
+fn check_length(path: &Path, rows: usize, other: &Path) -> Result<()> {
+    let mut lines = Lines::open(other)?;
+    while let Some(line) = lines.next()? {
+        if line.number > rows && !line.text.is_empty() {
+            return Err(Error::at_line(
+                path,
+                rows,
+                format!(
+                    "the file is cut short: it ends here, and {} has more tests",
+                    other.display()
+                ),
+                "copy it again, or keep the spectra of other tests in another folder",
+            ));
+        }
+    }
+    Ok(())
+}
+
 pub(super) fn read_file(path: &Path) -> Result<Matrix> {
     let (mut lines, mut rows) = (Lines::open(path)?, Rows::new(path, Detail::Bits));
     let (mut ids, mut row, mut first_blank) = (Ids::new(), Vec::new(), None);
     while let Some(line) = lines.next()? {
-        if !line.is_ended {
-            return Err(line.error(
-                "the file may be cut short: its last row has no line end",
-                "copy it again, or add the line end if the row is whole",
-            ));
-        }
+        check_ended(line)?;
         row.fill(0);
         ids.mark(line.text, &mut row).map_err(|word| {
             let problem = format!("`{}` is not an element's id", excerpt(word));

@@ -6,6 +6,7 @@ use std::path::Path;
 use super::names::Named;
 use super::{Detail, Mark, Matrix};
 use crate::error::{Error, Result};
+use crate::lines::Line;
 use crate::spectra::{BitMatrix, Level, set_bit};
 
 /// 2 GiB of bits.
@@ -87,6 +88,16 @@ impl<'a> Rows<'a> {
         let (elements, scopes) = names.into_iter().map(|(_, it)| (it.element, it.scope)).unzip();
         Matrix { scopes, marks, counts, ..Matrix::new(level, elements, self.bits) }
     }
+}
+
+/// Where a row's length is free, only its line end shows that it is whole.
+pub(super) fn check_ended(line: Line<'_>) -> Result<()> {
+    line.is_ended.then_some(()).ok_or_else(|| {
+        line.error(
+            "the file may be cut short: its last row has no line end",
+            "copy it again, or add the line end if the row is whole",
+        )
+    })
 }
 
 /// Faults keep their numbers. One that has a name instead gets the next that is free.

@@ -13,7 +13,7 @@ use nom::sequence::{preceded, separated_pair, terminated};
 use nom::{IResult, Parser};
 
 use super::names::{Named, unescape};
-use super::rows::Rows;
+use super::rows::{Rows, check_ended};
 use super::verdicts::verdict;
 use super::{Detail, Matrix, Outcomes};
 use crate::error::Result;
@@ -53,7 +53,7 @@ pub(super) fn read(path: &Path, detail: Detail) -> Result<Matrix> {
     let mut lines = Lines::open(path)?;
     let (mut tests, mut verdicts, mut names) = (Vec::new(), Vec::new(), Vec::new());
     let (mut rows, mut cells) = (Rows::new(path, detail), Vec::new());
-    let (mut section, mut seen, mut warnings) = (Section::Aside, Vec::new(), Vec::new());
+    let (mut section, mut seen) = (Section::Aside, Vec::new());
     while let Some(line) = lines.next()? {
         let text = line.text.trim_ascii_start();
         if let Some(next) = heading(text) {
@@ -72,13 +72,9 @@ pub(super) fn read(path: &Path, detail: Detail) -> Result<Matrix> {
         match section {
             // Here alone a blank line means something: a test that covers nothing.
             Section::Matrix if rows.len() < tests.len() => {
+                check_ended(line)?;
                 read_cells(line, names.len(), &mut cells)?;
                 rows.push_counts(names.len(), &cells)?;
-                if !line.is_ended {
-                    let place = format!("{}:{}", path.display(), line.number);
-                    warnings
-                        .push(format!("{place}: the row has no line end, and may be cut short"));
-                }
             }
             _ if text.is_empty() => {}
             Section::Matrix => {
@@ -106,7 +102,7 @@ pub(super) fn read(path: &Path, detail: Detail) -> Result<Matrix> {
         let problem = format!("the matrix ends after {} of {} tests", rows.len(), tests.len());
         return Err(lines.error(problem, REMAKE));
     }
-    Ok(Matrix { tests, outcomes: Outcomes::only(verdicts), warnings, ..rows.finish(names) })
+    Ok(Matrix { tests, outcomes: Outcomes::only(verdicts), ..rows.finish(names) })
 }
 
 /// A name, which may hold blanks, and the first verdict after it. An exception may follow.

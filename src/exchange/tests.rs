@@ -126,10 +126,8 @@ fn tcm_is_sorted_and_a_count_of_zero_covers_nothing() {
 #[test]
 fn no_cut_of_a_tcm_file_goes_unsaid() {
     for length in "#tests".len()..TCM.len() {
-        match read_files(&[("x", &TCM[..length])], "x") {
-            Ok(matrix) => assert!(matrix.warnings[0].contains("x:14: "), "{length}"),
-            Err(error) => assert!(matches!(error, Error::Input { line: Some(_), .. }), "{error}"),
-        }
+        let error = read_files(&[("x", &TCM[..length])], "x").err();
+        assert!(matches!(error, Some(Error::Input { line: Some(_), .. })), "{length}");
     }
     for (old, new, problem) in [
         ("1 4", "2 4", "x:13: there is no element 2"),
@@ -223,8 +221,10 @@ fn a_fast_folder_has_levels_and_may_have_a_fault_matrix() {
     assert_refused(foreign.read(Some(Level::Branch), Detail::Bits), "holds statement and function");
     assert_refused(
         foreign.read(Some(Level::Function), Detail::Bits),
-        "verdicts.csv:3: `2` is none",
+        "s-function.txt:1: the file is cut short",
     );
+    let short = [("s-line.txt", "1 2\n"), ("verdicts.csv", table)];
+    assert_refused(read_files(&short, ""), "verdicts.csv:3: `2` is none");
     assert_refused(read_files(&[("f", "1 2\n1 2")], "f"), "f:2: the file may be cut short");
     assert_refused(read_files(&[("f", "1 2\n1 x\n")], "f"), "f:2: `x` is not");
 }
