@@ -66,9 +66,14 @@ pub(crate) fn key(toolchain: &Toolchain, version: &Version) -> Key {
     });
     for entry in outside.flat_map(|path| walkdir::WalkDir::new(path).sort_by_file_name()).flatten()
     {
-        if let Ok(file) = fs::metadata(entry.path()) {
-            key.add(format!("{:?} {} {:?}", entry.path(), file.len(), file.modified().ok()));
+        if let Some(stamp) = stamp(entry.path()) {
+            key.add(format!("{:?} {stamp}", entry.path()));
         }
     }
     key.finish()
+}
+
+/// A file's size and date, if it exists.
+pub(super) fn stamp(path: &Path) -> Option<String> {
+    fs::metadata(path).ok().map(|file| format!("{} {:?}", file.len(), file.modified().ok()))
 }

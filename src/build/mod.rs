@@ -26,7 +26,7 @@ pub(crate) use dialect::Dialect;
 use dialect::RENAMED;
 pub(crate) use keys::{key, source_key};
 pub(crate) use program::Program;
-pub(crate) use project::{Shell, Site};
+pub(crate) use project::{Shell, Site, outside_key};
 use tempfile::TempDir;
 pub use toolchain::Toolchain;
 pub(crate) use toolchain::run as run_tool;

@@ -19,6 +19,7 @@ pub(super) fn version_key(collector: &Collector<'_>, subject: &Subject, version:
     key.add(build::key(collector.toolchain, version))
         .add(collector.engine.name())
         .add(collector.confinement.key());
+    key.add_all(build::outside_key(collector.toolchain, collector.store, subject));
     key.add_all(programs).add(workdir.as_os_str().as_bytes());
     // A version with the golden sources must not count as a second golden run.
     key.add([u8::from(version.name == subject.golden.name)]);

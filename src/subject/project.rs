@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use bstr::ByteSlice;
+
 use super::volume::Volume;
-use super::{Entry, FileTree};
+use super::{Entry, FileTree, manifest};
 use crate::Result;
 
 /// Version control's files and our own, and what ties a configured tree to a place or a compiler.
@@ -51,6 +53,13 @@ pub(crate) fn is_compiled(bytes: &[u8]) -> bool {
     [&b"\x7fELF"[..], b"!<arch>\n", b"!<thin>\n"].iter().any(|start| bytes.starts_with(start))
 }
 
+/// Whether `folder` is a subject that adds faults to another, such as `seed` writes.
+fn holds_faults(volume: &Volume, folder: &Path) -> bool {
+    let manifest = folder.join(manifest::FILE_NAME);
+    volume.is_file(&manifest)
+        && volume.read(&manifest).is_ok_and(|text| text.lines().any(|it| it.starts_with(b"[base]")))
+}
+
 /// The folder at `path`, less the paths in `excluded` and what an earlier build has compiled,
 /// which `make` would take for up to date.
 pub(super) fn read_tree(volume: &Volume, path: &Path, excluded: &[PathBuf]) -> Result<FileTree> {
@@ -59,7 +68,8 @@ pub(super) fn read_tree(volume: &Volume, path: &Path, excluded: &[PathBuf]) -> R
         !(excluded.iter().any(|other| other == inner)
             || LEFT_OUT.split_whitespace().any(|other| other == name)
             || inner.extension().is_some_and(|own| LEFT_OUT_EXTENSIONS.iter().any(|it| own == *it))
-            || volume.is_file(&path.join(inner).join("CMakeCache.txt")))
+            || volume.is_file(&path.join(inner).join("CMakeCache.txt"))
+            || holds_faults(volume, &path.join(inner)))
     };
     let mut tree = FileTree::default();
     volume.copy_some_into(path, &mut tree, Path::new(""), is_wanted)?;

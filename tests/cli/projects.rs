@@ -104,6 +104,53 @@ fn a_version_may_change_anything() {
 }
 
 #[test]
+fn code_that_a_script_derives_from_a_compiled_file_follows_its_changes() {
+    for script in [
+        "sed s/OLD/NEW/ ops.h > table.h",
+        "awk '{ sub(/OLD/, \"NEW\"); print }' < ops.h > table.h",
+        "cp ops.h copy; sed s/OLD/NEW/ copy > table.h",
+        "echo '#define NEW' $(echo OLD | gcc -E -P -include ops.h -) > table.h",
+    ] {
+        let lab = Lab::new();
+        lab.write("s/subject.toml", "[build]\nsource = 'code'\ncommand = 'sh build'\n");
+        lab.write("s/tests.txt", "a\n");
+        lab.write("s/code/build", format!("{script}\ngcc p.c -o p\n"));
+        lab.write("s/code/ops.h", "#define OLD 1\n");
+        let includes = "#include \"ops.h\"\n#include \"table.h\"\n";
+        lab.write("s/code/p.c", format!("{includes}int main(void) {{ return OLD + 10 * NEW; }}\n"));
+        add_version(&lab, "ops", "ops.h", "1", "2");
+        assert_eq!(lab.csv("verdicts s"), [["v1", "1", "fail", "exit 22"]], "{script}");
+    }
+}
+
+#[test]
+fn a_change_to_a_header_or_library_from_outside_outdates_the_runs() {
+    let folder = tempfile::tempdir_in(VISIBLE).unwrap();
+    let outside = folder.path().display();
+    let source = "#include <far.h>\nint main(void) { return NEAR + far(); }\n";
+    let settings = format!("build.command = 'gcc -I{outside} p.c -L{outside} -lfar -o p'");
+    let lab = Lab::with_subject(source, "a\n", &settings, 0);
+    let header = |value| format!("echo 'int far(void); enum {{ NEAR = {value} }};' > far.h");
+    let library = |value| {
+        format!(
+            "echo 'int far(void) {{ return {value}; }}' | gcc -xc -c - -o f.o; ar rcs libfar.a f.o"
+        )
+    };
+    lab.shell(&format!("cd {outside}; {}", header(1)));
+    for change in [library(10), header(22), library(30)] {
+        lab.shell(&format!("cd {outside}; {change}"));
+        assert_eq!([lab.runs_made("s"), lab.runs_made("s")], [2, 0], "{change}");
+    }
+}
+
+#[test]
+fn faults_seeded_into_the_source_folder_are_no_part_of_it() {
+    let lab = made("");
+    lab.ok("seed s --out s/code/seeded --count 2 --max-detection 100");
+    assert_eq!([lab.runs_made("s"), lab.runs_made("s/code/seeded")], [0, 0]);
+}
+
+#[test]
 fn only_what_a_change_reaches_is_compiled_and_run_again() {
     let lab = made("");
     add_version(&lab, "header", "include/sum.h", "10", "50");

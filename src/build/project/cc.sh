@@ -10,7 +10,8 @@ case "$PWD/ $*" in */CMakeTmp/* | */CMakeScratch/* | */CompilerId* | *conftest*)
 has_input= links=yes
 for word; do
   case $word in
-    -E | -M | -MM | -S) exec "$compiler" "$@" ;;
+    -M | -MM) LD_PRELOAD= exec "$compiler" "$@" ;;
+    -E | -S) exec "$compiler" "$@" ;;
     -c | -r) links= ;;
     -*) ;;
     *) has_input=yes ;;
@@ -18,6 +19,8 @@ for word; do
 done
 [ "$has_input" ] || exec "$compiler" "$@"
 
+# What this call reads is known from its record, and need not be watched.
+unset LD_PRELOAD
 call=$$
 set -C
 until true 2>/dev/null >"$record/$call"; do

@@ -11,6 +11,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use bstr::{BString, ByteSlice};
 use tempfile::TempDir;
 
+use super::watch::Watch;
 use crate::build::Builder;
 use crate::error::{Error, IoContext, Result};
 use crate::subject::words::quoted;
@@ -59,6 +60,7 @@ pub(super) struct Built<'a> {
     pub seen_top: PathBuf,
     /// The folder of the compiler's calls.
     pub record: PathBuf,
+    pub watch: Watch,
     _folder: TempDir,
 }
 
@@ -95,17 +97,19 @@ impl Builder<'_> {
         let holder = self.new_folder()?;
         let folder = fs::canonicalize(holder.path()).cannot("read", holder.path())?;
         let seen = self.shell.view(&folder);
-        let built = Built {
+        let mut built = Built {
             subject,
             version,
             project,
             top: folder.join(SOURCE),
             seen_top: seen.join(SOURCE),
             record: folder.join(RECORD),
+            watch: Watch::default(),
             _folder: holder,
         };
         built.write_sources()?;
         self.write_tools(&built, &folder, &seen)?;
+        built.watch = Watch::new(self.toolchain, &version.sources, &built.top, &folder, &seen)?;
 
         let (status, mut log) = self.run_in(&built, &project.command)?;
         let ending = match status {
@@ -141,7 +145,8 @@ impl Builder<'_> {
         let log = (File::options().read(true).append(true).create(true).open(&path))
             .and_then(|log| log.set_len(0).map(|()| log))
             .cannot("create", &path)?;
-        Ok((self.shell.run(folder, &script.concat(), &environment(seen), &log)?, log))
+        let env = [environment(seen), built.watch.env.clone()].concat();
+        Ok((self.shell.run(folder, &script.concat(), &env, &log)?, log))
     }
 
     /// Writes the stand-ins into `folder`, which the command knows as `seen`.

@@ -2,12 +2,15 @@
 //!
 //! `command` runs it with a stand-in for the compiler, whose `calls` are recorded. `linked` finds
 //! the calls that went into each executable, and `recipe` keeps all that is needed to repeat them.
+//! `watch` sees which sources its scripts read, and `outside` when its libraries change.
 
 mod calls;
 mod command;
 mod linked;
+mod outside;
 mod recipe;
 mod site;
+mod watch;
 
 use bstr::ByteSlice;
 pub(crate) use command::Shell;
@@ -15,20 +18,36 @@ pub(super) use recipe::Recipe;
 pub(crate) use site::Site;
 
 use super::keys::project_key;
-use super::{Builder, Dialect, Failure, Program};
+use super::{Builder, Dialect, Failure, Program, Toolchain};
 use crate::error::Result;
-use crate::store::KeyBuilder;
+use crate::store::{Key, KeyBuilder, Store};
 use crate::subject::{Project, Subject, Version};
 
 /// This module's own text, which decides what is built and so belongs in the store's keys.
-pub(super) const DEFINITION: [&str; 6] = [
+pub(super) const DEFINITION: [&str; 9] = [
     command::COMPILER,
     command::MARK,
+    watch::WATCHER,
     include_str!("calls.rs"),
     include_str!("command.rs"),
     include_str!("linked.rs"),
+    include_str!("outside.rs"),
     include_str!("recipe.rs"),
+    include_str!("watch.rs"),
 ];
+
+/// Covers the headers and libraries that a project takes from outside. Other subjects have none.
+pub(crate) fn outside_key(toolchain: &Toolchain, store: &Store, subject: &Subject) -> Option<Key> {
+    Some(golden_key(toolchain, store, subject, subject.golden.project.as_ref()?))
+}
+
+/// Covers all that decides what the command does to the golden version.
+fn golden_key(toolchain: &Toolchain, store: &Store, subject: &Subject, project: &Project) -> Key {
+    let mut key = KeyBuilder::new("command");
+    key.add(toolchain.identity()).add_all(DEFINITION).add(project_key(project, &project.original));
+    key.add_all(&subject.golden.flags).add_all(&subject.golden.libs);
+    outside::state(store, key.finish())
+}
 
 impl Builder<'_> {
     /// Builds `version` by the golden version's recipe if that will do, and otherwise by its own.
@@ -67,14 +86,14 @@ impl Builder<'_> {
     /// From the store, or else by running the command.
     fn recipe_of(&self, subject: &Subject, version: &Version, project: &Project) -> Result<Recipe> {
         let mut key = KeyBuilder::new("recipe");
-        key.add(self.toolchain.identity()).add_all(DEFINITION);
-        key.add(project_key(project, &version.sources));
-        key.add_all(&subject.golden.flags).add_all(&subject.golden.libs).add_all(&version.defines);
+        let golden = golden_key(self.toolchain, self.store, subject, project);
+        key.add(golden).add(project_key(project, &version.sources)).add_all(&version.defines);
         if let Some(stored) = self.store.load_as(key.finish())?.batches.pop() {
             return Ok(stored);
         }
         let built = self.run_command(subject, version, project)?;
-        let recipe = Recipe::new(self.toolchain, &built)?;
+        let (recipe, foreign) = Recipe::new(self.toolchain, &built)?;
+        outside::remember(self.store, golden, &foreign)?;
         self.store.save(key.finish(), &recipe)?;
         Ok(recipe)
     }

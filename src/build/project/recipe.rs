@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
@@ -13,6 +14,7 @@ use walkdir::WalkDir;
 use super::calls::{Source, locate};
 use super::command::Built;
 use super::linked::Products;
+use super::outside;
 use crate::build::blueprint::{Blueprint, Language, Target, Unit, mentions_spawning};
 use crate::build::link::FIRST_WINS;
 use crate::build::{Toolchain, depends, excerpt};
@@ -44,7 +46,11 @@ enum Kept {
 }
 
 impl Recipe {
-    pub(super) fn new(toolchain: &Toolchain, built: &Built<'_>) -> Result<Self> {
+    /// With the headers and libraries that it takes from outside the project.
+    pub(super) fn new(
+        toolchain: &Toolchain,
+        built: &Built<'_>,
+    ) -> Result<(Self, BTreeSet<PathBuf>)> {
         let products = Products::find(built)?;
         let (sources, targets, spawns) = targets(&products)?;
         relink(built)?;
@@ -53,7 +59,10 @@ impl Recipe {
             read.extend(restore(built, source)?);
         }
         let named_by_lines = read.clone();
-        read.extend(files_read(toolchain, built, &sources)?);
+        let (inside, mut foreign) = files_read(toolchain, built, &sources)?;
+        read.extend(inside);
+        let libs = targets.iter().flat_map(|target| &target.libs).chain(&built.subject.golden.libs);
+        foreign.extend(outside::libraries(toolchain, &Vec::from_iter(libs.map(String::as_str)))?);
         let files = kept_files(built, &read)?;
 
         let generated = files.iter().filter(|(path, kept)| {
@@ -68,21 +77,31 @@ impl Recipe {
             }
         }
         of_generators.retain(|source| built.top.join(source.unit.source()).exists());
-        let feeding = files_read(toolchain, built, &of_generators)?;
+        let (feeding, of_generators) = files_read(toolchain, built, &of_generators)?;
+        foreign.extend(of_generators);
 
+        let unopened = built.watch.unopened();
+        // A hard link is a copy that is made without opening the file.
+        let has_one_name =
+            |path: &Path| fs::metadata(built.top.join(path)).is_ok_and(|it| it.nlink() == 1);
         let is_plain = |path: &Path| {
-            read.contains(path) && !feeding.contains(path) && !named_by_lines.contains(path)
+            read.contains(path)
+                && !feeding.contains(path)
+                && !named_by_lines.contains(path)
+                && unopened.contains(path)
+                && has_one_name(path)
         };
         let plain =
             files.iter().filter(|(path, it)| matches!(it, Kept::Source) && is_plain(path.as_ref()));
-        Ok(Self {
+        let recipe = Self {
             units: sources.into_iter().map(|source| source.unit).collect(),
             targets,
             plain_inputs: plain.map(|(path, _)| path.clone()).collect(),
             files,
             has_generator: !feeding.is_empty(),
             spawns,
-        })
+        };
+        Ok((recipe, foreign))
     }
 
     /// Whether the command would do to `version` what it did to the golden one.
@@ -208,12 +227,13 @@ fn restore(built: &Built<'_>, source: &Source) -> Result<BTreeSet<PathBuf>> {
     Ok(named)
 }
 
-/// The files of the built tree that the compiler reads for `sources`, by their paths without links.
+/// The files that the compiler reads for `sources`: those of the built tree, by their paths without
+/// links, and the others.
 fn files_read(
     toolchain: &Toolchain,
     built: &Built<'_>,
     sources: &[Source],
-) -> Result<BTreeSet<PathBuf>> {
+) -> Result<(BTreeSet<PathBuf>, BTreeSet<PathBuf>)> {
     let Version { flags, .. } = &built.subject.golden;
     let read = |Source { unit, .. }: &Source| {
         let defines = built.version.defines.iter().map(|define| format!("-D{define}"));
@@ -234,7 +254,14 @@ fn files_read(
     let inside = |path: &PathBuf| {
         Some(fs::canonicalize(built.top.join(path)).ok()?.strip_prefix(&built.top).ok()?.to_owned())
     };
-    Ok(BTreeSet::from_iter(read.iter().flatten()).into_iter().filter_map(inside).collect())
+    let (mut own, mut others) = (BTreeSet::new(), BTreeSet::new());
+    for path in BTreeSet::from_iter(read.into_iter().flatten()) {
+        match inside(&path) {
+            Some(inner) => own.extend([inner]),
+            None => others.extend(path.is_absolute().then_some(path)),
+        }
+    }
+    Ok((own, others))
 }
 
 /// What is `read`, and all headers, since a fault may include another.
