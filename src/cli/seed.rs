@@ -7,6 +7,7 @@ use faultlab::mutate::Operator;
 use faultlab::probe::{Harvest, SeededSubject, Seeding};
 use faultlab::report::Table;
 use faultlab::study::DEFAULT_SEED;
+use faultlab::subject::quote;
 use faultlab::{Error, Result};
 
 use super::context::Context;
@@ -94,10 +95,8 @@ impl Seed {
                 seeding.count
             ));
         }
-        console.note(format_args!(
-            "wrote {0}; next, try `faultlab replicate {0}`",
-            self.out.display()
-        ));
+        let out = self.out.to_string_lossy();
+        console.note(format_args!("wrote {out}; next, try `faultlab replicate {}`", quote(&out)));
         Ok(())
     }
 }
