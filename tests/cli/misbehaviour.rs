@@ -162,9 +162,9 @@ fn only_what_is_declared_is_compared() {
 #[test]
 fn ctrl_c_ends_a_hanging_test_and_cleans_up() {
     let lab = Lab::with_subject(
-        &format!("{HEADERS} int main(void) {{ return pause(); }}"),
+        &format!("{HEADERS} int main(void) {{ mkdir(\"started\", 0777); return pause(); }}"),
         "a\n",
-        "tests.timeout = 600",
+        "tests.timeout = 100",
         0,
     );
     lab.write("first/subject.toml", "");
@@ -173,7 +173,8 @@ fn ctrl_c_ends_a_hanging_test_and_cleans_up() {
     let mut child = lab.command("collect -v first s").stderr(Stdio::piped()).spawn().unwrap();
     let mut said = BufReader::new(child.stderr.take().unwrap()).lines();
     assert_has(&said.next().unwrap().unwrap(), &["first: 2 runs"]);
-    while !snapshot(lab.path("tmp")).keys().any(|path| path.ends_with("program")) {
+    while !snapshot(lab.path("tmp")).keys().any(|path| path.ends_with("started")) {
+        assert!(child.try_wait().unwrap().is_none(), "the test never started");
         std::thread::sleep(std::time::Duration::from_millis(10));
     }
     kill_process(Pid::from_child(&child), Signal::INT).unwrap();
