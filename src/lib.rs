@@ -27,7 +27,7 @@
 //! |---|---|
 //! | [`report`] | Tables and result files |
 //! | [`study`] | Settings, the sweep over prefixes of orderings, results |
-//! | [`probe`] | Work that runs mutants: seeding faults |
+//! | [`probe`] | Work that runs mutants: seeding faults, and locating one |
 //! | [`init`] | A subject from a folder of C |
 //! | [`collect`], [`catalog`] | Which runs are needed, and their verdicts; finding subjects |
 //! | [`run`] | The two engines, private folders, limits |

@@ -1,9 +1,11 @@
 //! `faultlab localize`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use bstr::ByteSlice;
-use faultlab::localize::{Scorer, Ties, rank};
+use faultlab::localize::{Method, Ties};
+use faultlab::probe::{Analysis, Scoring};
 use faultlab::report::{Format, SourceView, Table};
 use faultlab::spectra::{Element, FaultyVersion, Level, TestId};
 use faultlab::subject::GOLDEN;
@@ -23,9 +25,12 @@ pub struct Localize {
     #[arg(long, value_name = "V")]
     version: Option<String>,
     /// tarantula, sbi, jaccard, ochiai, op2, dstar, barinel, kulczynski2, zoltar, ample, wong3,
-    /// gp13, or an expression over ef, ep, nf and np, such as 'ef/(ef+nf+2*ep)'
+    /// gp13, mutation (which runs mutants, and says why), or an expression over ef, ep, nf and np, such as 'ef/(ef+nf+2*ep)'
     #[arg(long, value_name = "F", default_value = "ochiai", allow_hyphen_values = true)]
-    formula: Scorer,
+    formula: Method,
+    /// The most time for --formula mutation, beyond collecting [default: 40]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    budget: Option<Duration>,
     /// What to rank: statement, branch or function [default: statement, or what spectra made elsewhere hold]
     #[arg(long)]
     level: Option<Level>,
@@ -46,6 +51,13 @@ pub struct Localize {
     hide_fault: bool,
 }
 
+/// Up to a day.
+pub fn seconds(text: &str) -> Result<Duration, String> {
+    let value = text.trim().trim_end_matches('s').parse::<f64>().ok();
+    let fitting = value.filter(|value| (0.001..=86_400.0).contains(value));
+    fitting.map(Duration::from_secs_f64).ok_or_else(|| "give seconds, from 0.001 to 86400".into())
+}
+
 impl Localize {
     pub fn run(self, context: &Context) -> Result<()> {
         let (console, name) = (&context.console, self.version.as_deref());
@@ -57,9 +69,20 @@ impl Localize {
                     "leave out --html",
                 ));
             }
+            let Method::Spectra(formula) = &self.formula else {
+                let problem = "holds spectra made elsewhere, and mutation needs a program to run";
+                return Err(Error::in_file(&self.subject, problem, "name another formula"));
+            };
             let (pool, version) = (matrix.pool(), self.disclose(matrix.take_version()?));
             let view = SourceView::of_matrix(&matrix, &version, &pool);
-            return self.show(console, &version, &pool, &view, matrix.level);
+            return self.show(
+                console,
+                &version,
+                &pool,
+                &view,
+                matrix.level,
+                Scoring::Formula(formula),
+            );
         }
         let subject = context.open_one(&self.subject, name)?;
         let source = subject.version(name.unwrap_or(GOLDEN))?;
@@ -69,10 +92,30 @@ impl Localize {
             return Err(Error::unmet(problem, "name a faulty one; `faultlab verdicts` lists them"));
         }
         let level = self.level.unwrap_or(Level::Statement);
-        let mut dataset = context.collect((&subject, vec![source]))?.dataset_at(&subject, level)?;
+        if self.formula == Method::Mutation && level != Level::Statement {
+            return Err(Error::unmet("mutation ranks only statements", "leave out --level"));
+        }
+        let collection = context.collect((&subject, vec![source]))?;
+        let findings;
+        let scoring = match &self.formula {
+            Method::Spectra(formula) => Scoring::Formula(formula),
+            Method::Mutation => {
+                let analysis = Analysis {
+                    budget: self.budget.unwrap_or(Analysis::BUDGET),
+                    seed: context.seed(),
+                };
+                findings = context.probe(&analysis, &subject, source, &collection)?;
+                console.detail(format_args!(
+                    "{} mutants made {} runs",
+                    findings.mutants, findings.runs
+                ));
+                Scoring::Mutation(&findings)
+            }
+        };
+        let mut dataset = collection.dataset_at(&subject, level)?;
         let version = self.disclose(dataset.versions.remove(0));
         let view = SourceView::new(&subject, source, &version, &dataset.pool);
-        self.show(console, &version, &dataset.pool, &view, level)
+        self.show(console, &version, &dataset.pool, &view, level, scoring)
     }
 
     fn disclose(&self, mut version: FaultyVersion) -> FaultyVersion {
@@ -89,8 +132,9 @@ impl Localize {
         pool: &[TestId],
         view: &SourceView<'_>,
         level: Level,
+        scoring: Scoring<'_>,
     ) -> Result<()> {
-        let ranking = rank(version, pool, &self.formula, self.ties);
+        let ranking = scoring.rank(version, pool, self.ties);
         if ranking.failed == 0 {
             console.warn(format_args!(
                 "no test fails on {}, so the ranking says nothing",
@@ -99,7 +143,7 @@ impl Localize {
         }
 
         if let Some(path) = &self.html {
-            view.save_html(path, &self.formula, self.ties)?;
+            view.save_html(path, scoring, self.ties)?;
             console.note(format_args!("wrote {}", path.display()));
         }
 
@@ -109,6 +153,8 @@ impl Localize {
             usize::MAX
         });
         let has_parts = level != Level::Statement;
+        // A table would grow too wide, so there they follow it.
+        let has_reasons = self.formula == Method::Mutation && console.format != Format::Table;
         let rows = ranking.lines.iter().take(top).map(|line| {
             let Element { location, part } = &version.statements.elements[line.column];
             let text = view.text(location);
@@ -124,11 +170,16 @@ impl Localize {
             ]
             .into_iter()
             .chain(has_parts.then(|| part.to_string().into()))
+            .chain(has_reasons.then(|| scoring.reason(line.column).map(ToString::to_string).into()))
         });
         let mut columns =
             vec!["rank", "file", "line", "score", "failed", "passed", "faulty", "source"];
         columns.extend(has_parts.then_some("element"));
+        columns.extend(has_reasons.then_some("why"));
         console.print(Table::of_any_width(columns, rows))?;
+        if console.format == Format::Table {
+            view.reasons(&ranking, scoring, top).try_for_each(|reason| console.caption(reason))?;
+        }
         if console.format == Format::Table && self.context > 0 {
             for excerpt in view.excerpts(&ranking, top.min(LINES_IN_CONTEXT), self.context) {
                 console.caption(excerpt)?;

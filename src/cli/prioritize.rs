@@ -6,7 +6,6 @@ use faultlab::Result;
 use faultlab::exchange::Outcomes;
 use faultlab::prioritize::{Technique, apfd, order_pool};
 use faultlab::spectra::{TestId, Verdict};
-use faultlab::study::DEFAULT_SEED;
 
 use super::console::Console;
 use super::context::Context;
@@ -21,7 +20,7 @@ pub struct Prioritize {
 
 impl Prioritize {
     pub fn run(self, context: &Context) -> Result<()> {
-        let (console, seed) = (&context.console, context.options.seed.unwrap_or(DEFAULT_SEED));
+        let (console, seed) = (&context.console, context.seed());
         let Some(mut matrix) = context.foreign(&self.subject, None, self.technique.level())? else {
             let subject = context.open_one(&self.subject, None)?;
             let dataset = context.collect((&subject, Vec::new()))?.dataset(&subject)?;

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use faultlab::mutate::Operator;
 use faultlab::probe::{Harvest, SeededSubject, Seeding};
 use faultlab::report::Table;
-use faultlab::study::DEFAULT_SEED;
 use faultlab::subject::quote;
 use faultlab::{Error, Result};
 
@@ -56,10 +55,10 @@ impl Seed {
         target.check()?;
         let seeding = Seeding {
             count: self.count.get(),
-            seed: context.options.seed.unwrap_or(DEFAULT_SEED),
+            seed: context.seed(),
             detection: self.min_detection..=self.max_detection,
             operators: if self.operators.is_empty() {
-                Operator::ALL.into()
+                Operator::CLASSIC.into()
             } else {
                 self.operators
             },

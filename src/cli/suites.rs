@@ -6,7 +6,6 @@ use std::path::PathBuf;
 
 use faultlab::exchange::Detail;
 use faultlab::spectra::{Dataset, Level, TestId};
-use faultlab::study::DEFAULT_SEED;
 use faultlab::subject::Subject;
 use faultlab::suites::{Adequacy, BranchMeaning, Criterion, Generator};
 use faultlab::{Error, Result, catalog};
@@ -106,7 +105,7 @@ impl Suites {
         names: &[String],
     ) -> Result<()> {
         let criterion = self.criterion;
-        let (pool, seed) = (&dataset.pool, context.options.seed.unwrap_or(DEFAULT_SEED));
+        let (pool, seed) = (&dataset.pool, context.seed());
         let generator = Generator::new(dataset, pool, criterion, branch, seed)?;
         let Adequacy { pool_reaches, total, .. } = generator.adequacy(&[]);
         let reach = match criterion {

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use rayon::prelude::*;
 
-use super::keys::{TestKeys, version_key};
 use super::workshop::{run_all, with_workshop};
 use super::{Collection, Collector, Event, Notice};
 use crate::build::{Builder, Dialect, Program, excerpt};
@@ -23,14 +22,11 @@ pub(super) fn collect(collector: &Collector<'_>, subject: &Subject) -> Result<De
     let all = (0..subject.tests.len()).map(TestId::new);
     let tests: Vec<_> = all.filter(|test| plain.unconfined.binary_search(test).is_err()).collect();
     let key = KeyBuilder::new("decisions")
-        .add(version_key(collector, subject, &subject.golden))
-        .add(TestKeys::new(subject).whole)
+        .add(collector.golden_key(subject))
         .add_all(mcdc::DEFINITION)
         .add_all(csource::unit::DEFINITION)
         .finish();
-    let mut shelf = collector.store.load_as::<Evaluations>(key)?;
-    collector.tell_of_damage(shelf.damaged);
-    let evaluations = match shelf.batches.pop() {
+    let evaluations = match collector.stored(key)? {
         Some(stored) => {
             collector.tell(Event::Stored(subject.tests.len()));
             stored

@@ -20,6 +20,7 @@ pub use agreement::{Agreement, VersionAgreement};
 pub use collection::{Collection, VersionRuns};
 pub use combine::Mixture;
 pub use counts::ExecutionCounts;
+use serde::de::DeserializeOwned;
 pub(crate) use workshop::{share_out, with_workshop};
 
 use crate::build::{self, Toolchain};
@@ -197,6 +198,19 @@ impl Collector<'_> {
         test: &Test,
     ) -> Result<[Transcript; 2]> {
         rerun::rerun(self, subject, version, test).map_err(|error| self.blame(error))
+    }
+
+    /// Covers the golden version's build, the plan and the inputs.
+    pub(crate) fn golden_key(&self, subject: &Subject) -> Key {
+        let version = keys::version_key(self, subject, &subject.golden);
+        KeyBuilder::new("golden").add(version).add(keys::TestKeys::new(subject).whole).finish()
+    }
+
+    /// The one value that the store may have under `key`.
+    pub(crate) fn stored<T: DeserializeOwned>(&self, key: Key) -> Result<Option<T>> {
+        let mut shelf = self.store.load_as(key)?;
+        self.tell_of_damage(shelf.damaged);
+        Ok(shelf.batches.pop())
     }
 
     /// Ctrl-C also reaches the compiler, whose death is then no fault of the subject's.

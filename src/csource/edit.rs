@@ -40,8 +40,16 @@ impl Edit {
 }
 
 /// `template` with `old` in it.
-pub(crate) fn filled(template: &str, old: &[u8]) -> Vec<u8> {
+fn filled(template: &str, old: &[u8]) -> Vec<u8> {
     template.as_bytes().replace(OLD_TEXT, old)
+}
+
+/// A change in words, such as "changing `>` to `>=`".
+pub(crate) fn describe(old: &[u8], template: &str) -> String {
+    match template {
+        "" => format!("removing `{}`", old.as_bstr()),
+        _ => format!("changing `{}` to `{}`", old.as_bstr(), filled(template, old).as_bstr()),
+    }
 }
 
 /// `text` with a template in the place of some bytes. A blank keeps tokens from running together,

@@ -18,7 +18,7 @@ pub(crate) mod unit;
 mod uses;
 
 pub use edit::Edit;
-pub(crate) use edit::{filled, splice};
+pub(crate) use edit::{describe, splice};
 pub use faults::faulty_lines;
 pub(crate) use lexer::line_starts;
 pub use lexer::{Token, TokenKind, tokens};

@@ -16,6 +16,13 @@ pub struct Program<'a> {
     pub defines: &'a [String],
 }
 
+impl<'a> Program<'a> {
+    /// The content of the file at `path`.
+    pub fn file(&self, path: &str) -> Option<&'a [u8]> {
+        self.files.iter().find(|(own, _)| *own == path).map(|&(_, text)| text)
+    }
+}
+
 /// The active code of a version.
 pub(super) struct Version<'a> {
     pub files: Vec<File<'a>>,

@@ -18,7 +18,7 @@ pub use formula::{Counts, Formula};
 pub(crate) use formula::{Key, Whole};
 pub use level::at_level;
 pub(crate) use level::faulty_elements;
-pub use scorer::{Scorer, ScorerError};
+pub use scorer::{Method, Scorer, ScorerError};
 
 use crate::named::named_enum;
 use crate::spectra::{FaultyVersion, Quality, TestId, Verdict};

@@ -25,11 +25,44 @@ pub enum Scorer {
 #[derive(Debug, thiserror::Error)]
 pub enum ScorerError {
     /// It is one word.
-    #[error("{0}, or an expression such as 'ef/(ef+nf+2*ep)'")]
+    #[error("{0}, mutation, or an expression such as 'ef/(ef+nf+2*ep)'")]
     Name(UnknownName),
     /// It is more.
     #[error(transparent)]
     Expression(ExpressionError),
+}
+
+/// What a user may name as a formula.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Method {
+    /// A score from the spectra alone.
+    Spectra(Scorer),
+    /// Scores from the runs of mutants, which `probe::Analysis` makes.
+    Mutation,
+}
+
+impl Method {
+    /// The name of [`Method::Mutation`].
+    pub const MUTATION: &str = "mutation";
+
+    /// The name in results.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Spectra(scorer) => scorer.name(),
+            Self::Mutation => Self::MUTATION,
+        }
+    }
+}
+
+impl FromStr for Method {
+    type Err = ScorerError;
+
+    fn from_str(text: &str) -> Result<Self, ScorerError> {
+        if text.trim().eq_ignore_ascii_case(Self::MUTATION) {
+            return Ok(Self::Mutation);
+        }
+        text.parse().map(Self::Spectra)
+    }
 }
 
 impl Scorer {

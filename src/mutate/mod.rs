@@ -21,6 +21,15 @@ use crate::csource::{self, Edit};
 use crate::named::named_enum;
 use crate::spectra::Location;
 
+/// This module's own text, for the keys of stored results.
+pub(crate) const DEFINITION: [&str; 5] = [
+    include_str!("mod.rs"),
+    include_str!("operators.rs"),
+    include_str!("origin.rs"),
+    include_str!("schema.rs"),
+    include_str!("sites.rs"),
+];
+
 named_enum! {
     /// A kind of change.
     pub enum Operator as "mutation operator" {
@@ -36,7 +45,24 @@ named_enum! {
         Negation = "negation",
         /// An expression statement or a jump left out.
         Deletion = "deletion",
+        /// A condition made always true or always false.
+        Forced = "forced",
+        /// A variable, or a value that is assigned, passed or returned, raised or lowered by one, or
+        /// made 0 or 1; a number multiplied or divided by 2 or 10.
+        Value = "value",
     }
+}
+
+impl Operator {
+    /// The classic six, whose mutants look like slips of a programmer's.
+    pub const CLASSIC: [Self; 6] = [
+        Self::Relational,
+        Self::Arithmetic,
+        Self::Logical,
+        Self::Constant,
+        Self::Negation,
+        Self::Deletion,
+    ];
 }
 
 /// A full expression or a simple statement of a function. Sites do not nest.
@@ -110,6 +136,14 @@ impl Mutable {
             places.push(unit.into_iter().map(place).collect());
         }
         Self { texts, places, sites, mutants }
+    }
+
+    /// A mutant in words, as it would be made to `source` if it can be.
+    pub fn describe(&self, mutant: usize, source: &csource::Program<'_>) -> String {
+        let Mutant { site, bytes, template, edit, .. } = &self.mutants[mutant];
+        let written =
+            edit.as_ref().and_then(|edit| edit.old_text(source.file(&edit.location.file)?));
+        csource::describe(written.unwrap_or(&self.sites[*site].text[bytes.clone()]), template)
     }
 
     /// Which of the sorted `executable` lines stands for a mutant. gcov counts only some lines of

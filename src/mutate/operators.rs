@@ -71,6 +71,9 @@ pub(super) fn changes(
         mutator.add(Operator::Deletion, span.clone(), "");
     }
     if !code.is_among(span.start, "break continue goto") {
+        if returns || matches!(role, Role::Selector | Role::Initializer(_)) {
+            mutator.value(value.clone());
+        }
         mutator.expression(value, *role == Role::Condition);
     }
     mutator.changes
@@ -117,6 +120,7 @@ impl Mutator<'_> {
         let pieces = code.split(span.clone(), |at| code.is_separator(at));
         if steers && pieces.len() > 1 {
             self.negate(span.clone());
+            self.force(span.clone());
         }
         for piece in &pieces {
             let is_last = piece.end == span.end;
@@ -124,6 +128,9 @@ impl Mutator<'_> {
             self.logic(piece.clone(), chooses || (steers && pieces.len() == 1));
             if !is_last {
                 self.swap(piece.end);
+            }
+            if is_last && piece.start > span.start && code.before(piece.start).ends_with(b"=") {
+                self.value(piece.clone());
             }
         }
     }
@@ -135,6 +142,7 @@ impl Mutator<'_> {
         }
         if steers {
             self.negate(span.clone());
+            self.force(span.clone());
         }
         let mut splits = [b"||", b"&&"].into_iter().map(|it| self.operands(&span, it));
         let Some(operands) = splits.find(|operands| operands.len() > 1) else {
@@ -166,6 +174,72 @@ impl Mutator<'_> {
         }
     }
 
+    fn force(&mut self, span: Span) {
+        let code = self.code;
+        if self.constants.is_constant(span.clone()) {
+            return;
+        }
+        let has_effect = span.clone().any(|at| code.is_among(at, "= ++ --") || self.is_call(at));
+        // Forcing an operand the other way is leaving it out, which is another operator's.
+        let is_beside =
+            |operator| code.before(span.start) == operator || code.word(span.end) == operator;
+        for (value, neutral_beside) in [("0", b"||"), ("1", b"&&")] {
+            if has_effect {
+                self.add(Operator::Forced, span.clone(), format!("({{}}, {value})"));
+            } else if !is_beside(neutral_beside) {
+                self.add(Operator::Forced, span.clone(), value);
+            }
+        }
+    }
+
+    fn is_call(&self, at: usize) -> bool {
+        self.code.is_identifier(at) && self.code.word(at + 1) == b"("
+    }
+
+    /// A whole value that is assigned, passed or returned.
+    fn value(&mut self, span: Span) {
+        // A single token has such mutants already.
+        if span.len() > 1 {
+            self.offset(span.clone(), "({}) ");
+        }
+        if !span.is_empty() && !self.constants.is_constant(span.clone()) {
+            for constant in ["0", "1"] {
+                self.add(Operator::Value, span.clone(), constant);
+            }
+        }
+    }
+
+    fn offset(&mut self, span: Span, old: &str) {
+        for change in ["+ 1", "- 1"] {
+            self.add(Operator::Value, span.clone(), format!("({old}{change})"));
+        }
+    }
+
+    fn is_variable(&self, at: usize) -> bool {
+        let code = self.code;
+        code.is_identifier(at)
+            && !self.is_call(at)
+            && !self.constants.is_constant(at..at + 1)
+            && !code.is_among(at - 1, ". ->")
+            && !code.word(at).starts_with(b"__")
+    }
+
+    /// A variable of the expression at `span`, with its members and indices, if its value is read.
+    fn variable(&mut self, at: usize, span: &Span) {
+        let code = self.code;
+        let mut end = at + 1;
+        while end < span.end && code.is_among(end, ". -> [") {
+            end = if code.word(end) == b"[" { code.after(end) } else { end + 2 };
+        }
+        let is_assigned =
+            end == span.end && code.is_separator(end) && code.word(end).ends_with(b"=");
+        let is_place =
+            is_assigned || code.is_among(end, "++ -- (") || code.is_among(at - 1, "++ --");
+        if !is_place && (code.before(at) != b"&" || self.follows_operand(at - 1, span)) {
+            self.offset(at..end, "{} ");
+        }
+    }
+
     /// An expression in which nothing binds less tightly than `|`.
     fn tokens(&mut self, span: Span) {
         let (code, mut at) = (self.code, span.start);
@@ -176,9 +250,16 @@ impl Mutator<'_> {
             }
             match code.word(at) {
                 b"(" if self.is_cast(at) => {}
-                b"(" | b"[" => self.expression(code.inside(at), false),
+                b"(" | b"[" => {
+                    if at > span.start && self.is_call(at - 1) {
+                        let arguments = code.split(code.inside(at), |at| code.word(at) == b",");
+                        arguments.into_iter().for_each(|argument| self.value(argument));
+                    }
+                    self.expression(code.inside(at), false);
+                }
                 b"++" => self.add(Operator::Arithmetic, at..at + 1, "--"),
                 b"--" => self.add(Operator::Arithmetic, at..at + 1, "++"),
+                _ if self.is_variable(at) => self.variable(at, &span),
                 _ if !code.is_punctuator(at) => self.constant(at),
                 _ if self.follows_operand(at, &span) => self.swap(at),
                 _ => {}
@@ -217,5 +298,10 @@ impl Mutator<'_> {
             _ => vec!["({} + 1)".to_owned(), "({} - 1)".into()],
         };
         others.into_iter().for_each(|other| self.add(Operator::Constant, at..at + 1, other));
+        if code.kind(at) == TokenKind::Number && !matches!(code.word(at), [b'0'..=b'2']) {
+            for scaling in ["* 2", "/ 2", "* 10", "/ 10"] {
+                self.add(Operator::Value, at..at + 1, format!("({{}} {scaling})"));
+            }
+        }
     }
 }

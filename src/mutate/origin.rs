@@ -32,10 +32,9 @@ impl<'a> Origins<'a> {
         let own: Vec<_> = code.all().filter(|&at| !code.in_system_header(at)).collect();
         for line in own.chunk_by(|&a, &b| a + 1 == b && code.is_on_line_of(a, b)) {
             let location = code.location(line[0]);
-            let lines = files.entry(location.file).or_insert_with_key(|file| {
-                let own = source.files.iter().find(|(path, _)| path == file);
-                own.map(|(_, text)| written(text)).unwrap_or_default()
-            });
+            let lines = files
+                .entry(location.file)
+                .or_insert_with_key(|file| source.file(file).map(written).unwrap_or_default());
             if let Some(written) = lines.get(&location.line)
                 && line.len() <= MOST_TOKENS
             {

@@ -1,19 +1,18 @@
-//! Work that runs mutants: seeding faults.
+//! Work that runs mutants: seeding faults, and locating one.
 //!
-//! All the mutants of a batch are built as one program, so each costs only its runs.
+//! `trials` builds many mutants as one program, so that each costs only its runs. `seeding` picks
+//! faults among them. `analysis` ranks lines: `search` decides what runs, and `evidence` scores it.
 
+mod analysis;
+mod evidence;
+mod scoring;
+mod search;
 mod seeded_subject;
 mod seeding;
 mod trials;
 
-use bstr::ByteSlice;
+pub use analysis::{Analysis, Case, Findings, Reason};
+pub use evidence::{Sample, Trial};
+pub use scoring::Scoring;
 pub use seeded_subject::SeededSubject;
 pub use seeding::{Harvest, SeededFault, Seeding};
-
-/// A change of code in words, such as "changing `>` to `>=`".
-fn describe(old: &[u8], new: &[u8]) -> String {
-    match new {
-        [] => format!("removing `{}`", old.as_bstr()),
-        _ => format!("changing `{}` to `{}`", old.as_bstr(), new.as_bstr()),
-    }
-}

@@ -9,7 +9,7 @@ use similar::TextDiff;
 use toml::Value;
 
 use super::SeededFault;
-use crate::csource::filled;
+use crate::csource::describe;
 use crate::error::{Error, IoContext, Result};
 use crate::spectra::Group;
 use crate::subject::{Choices, Golden, Subject, manifest};
@@ -34,7 +34,7 @@ impl SeededFault {
     /// Such as "changing `<` to `<=`".
     pub fn change(&self, base: &Subject) -> String {
         let old = self.edit.old_text(self.file(base)).unwrap_or_default();
-        super::describe(old, &filled(&self.edit.template, old))
+        describe(old, &self.edit.template)
     }
 
     fn file<'a>(&self, base: &'a Subject) -> &'a [u8] {

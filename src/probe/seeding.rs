@@ -113,7 +113,8 @@ impl Search<'_> {
         let line = |mutant: usize| &workbench.program.mutants[mutant].location;
         let (mut taken, mut promising) = (BTreeSet::new(), VecDeque::new());
         for batch in candidates.chunks(BATCH.max(seeding.count.saturating_mul(BATCH_PER_FAULT))) {
-            let trials = workbench.trials(batch, &self.tests, &self.golden.golden.observations)?;
+            let trials =
+                workbench.trials(batch, &self.tests, &self.golden.golden.observations, None)?;
             let mut untried = batch.iter().copied().filter(|&mutant| trials.holds(mutant));
             loop {
                 let is_free = |&mutant: &usize| !taken.contains(line(mutant));

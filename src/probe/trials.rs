@@ -1,7 +1,7 @@
 //! Building many mutants as one program, and running tests on them.
 
 use std::collections::HashMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::build::{Builder, Dialect, Program, excerpt};
 use crate::collect::{Collector, share_out, with_workshop};
@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::mutate::{CONTROL_SYMBOL, Mutable, Schema, Word};
 use crate::run::{Bench, Runner, Session, Words};
 use crate::spectra::{Ending, Observation, TestId, Verdict, has_bit, set_bit};
-use crate::subject::{Subject, Version};
+use crate::subject::{Subject, Test, Version};
 
 /// The schema counts what it needs itself, and builds and runs faster without gcov's counters.
 const NO_COVERAGE: &str = "-fprofile-exclude-files=.";
@@ -17,9 +17,19 @@ const NO_COVERAGE: &str = "-fprofile-exclude-files=.";
 /// A mutant's run is taken to hang after so many times the original's steps, and so many more.
 const STEP_FACTOR: u64 = 10;
 const SPARE_STEPS: u64 = 20_000;
-/// The clock only has to end loops that the steps do not see, as in a library.
-const TIME_FACTOR: u32 = 50;
+/// The clock only has to end what the steps do not see, such as a deadlock in a library.
+const TIME_FACTOR: u32 = 20;
 const SPARE_TIME: Duration = Duration::from_millis(500);
+
+// What a run is reckoned to cost. Unlike its time, this is the same on every machine.
+const DIRECT_START: Duration = Duration::from_micros(150);
+const SHELL_START: Duration = Duration::from_micros(3000);
+const STEP_NANOS: u64 = 10;
+
+/// What a test's run is reckoned to cost before the program does anything.
+pub(super) fn starting_cost(test: &Test) -> Duration {
+    if test.script.is_some() { SHELL_START } else { DIRECT_START }
+}
 
 /// A subject's golden version, ready to be mutated.
 pub(super) struct Workbench<'a> {
@@ -42,13 +52,14 @@ pub(super) struct Trials<'a> {
     places: HashMap<usize, usize>,
     /// For each test of the plan that can be used.
     baselines: Vec<Option<Baseline>>,
+    deadline: Option<Instant>,
 }
 
 /// A test's run with no mutant switched on.
 #[derive(Clone)]
 struct Baseline {
     outcome: Outcome,
-    cpu_time: Duration,
+    wall_time: Duration,
     visited: Vec<u64>,
 }
 
@@ -57,7 +68,11 @@ struct Baseline {
 pub(super) struct Outcome {
     pub observation: Observation,
     /// How many conditions it evaluated.
-    pub steps: u64,
+    steps: u64,
+    /// The time that it is reckoned to take.
+    pub cost: Duration,
+    /// The clock ended it.
+    pub is_stuck: bool,
 }
 
 /// All that `work` builds is removed afterwards.
@@ -78,11 +93,13 @@ pub(super) fn with_workbench<T>(
 impl Workbench<'_> {
     /// Builds those of `mutants` that GCC accepts, and runs `tests` with none switched on. A test
     /// that then differs from its plain run, as undefined behaviour may make it, is not used.
+    /// Nor is one that would start after the `deadline`.
     pub fn trials(
         &self,
         mutants: &[usize],
         tests: &[TestId],
         plain: &[Observation],
+        deadline: Option<Instant>,
     ) -> Result<Trials<'_>> {
         let mut schema = Schema::new(&self.program, mutants.iter().copied());
         let program = loop {
@@ -104,6 +121,7 @@ impl Workbench<'_> {
             runner: Runner::new(self.bench, program)?,
             places: schema.mutants().collect(),
             baselines: vec![None; self.subject.tests.len()],
+            deadline,
         };
         let baselines = trials.each(tests, |session, &test| {
             let (run, plain) =
@@ -138,13 +156,34 @@ impl Trials<'_> {
         both.is_some_and(|(baseline, &place)| has_bit(&baseline.visited, place))
     }
 
+    /// Whether the deadline has passed.
+    pub fn is_late(&self) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() > deadline)
+    }
+
+    /// The reckoned cost of the test's run without a mutant, if it can be used.
+    pub fn cost(&self, test: TestId) -> Option<Duration> {
+        Some(self.baselines[test.index()].as_ref()?.outcome.cost)
+    }
+
+    /// Whether a run of a test that can be used differs from that without a mutant.
+    pub fn differs(&self, test: TestId, run: &Observation) -> bool {
+        run.verdict(&self.usable(test).outcome.observation) == Verdict::Fail
+    }
+
+    fn usable(&self, test: TestId) -> &Baseline {
+        self.baselines[test.index()].as_ref().expect("the test reaches a mutant")
+    }
+
     /// Runs a test that [reaches](Self::reaches) the mutant.
     pub fn run(&self, session: &mut Session<'_>, test: TestId, mutant: usize) -> Result<Outcome> {
-        let baseline = self.baselines[test.index()].as_ref().expect("the test reaches the mutant");
-        let steps = baseline.outcome.steps * STEP_FACTOR + SPARE_STEPS;
-        let time = baseline.cpu_time * TIME_FACTOR + SPARE_TIME;
-        let (outcome, ..) = self.run_as(session, test, mutant + 1, (steps, time), 0)?;
-        Ok(outcome)
+        let Baseline { outcome, wall_time, .. } = self.usable(test);
+        let limits =
+            (outcome.steps * STEP_FACTOR + SPARE_STEPS, *wall_time * TIME_FACTOR + SPARE_TIME);
+        let (own, ..) = self.run_as(session, test, mutant + 1, limits, 0)?;
+        let waiting =
+            if own.is_stuck { SPARE_TIME } else { Duration::from_secs(outcome.cost.as_secs()) };
+        Ok(Outcome { cost: own.cost + waiting, ..own })
     }
 
     fn baseline(
@@ -153,15 +192,22 @@ impl Trials<'_> {
         test: TestId,
         sites: usize,
     ) -> Result<Option<Baseline>> {
-        let limits = (u64::MAX, self.workbench.subject.limits.timeout);
-        let (outcome, cpu_time, visits) = self.run_as(session, test, 0, limits, sites)?;
+        if self.is_late() {
+            return Ok(None);
+        }
+        let started = Instant::now();
+        let (mut outcome, cpu_time, visits) =
+            self.run_as(session, test, 0, (u64::MAX, Duration::MAX), sites)?;
+        let wall_time = started.elapsed();
+        // Whole seconds of waiting are the test's own doing, and not the machine's.
+        outcome.cost += Duration::from_secs(wall_time.saturating_sub(cpu_time).as_secs());
         let mut visited = vec![0; sites.div_ceil(64)];
         (0..sites).filter(|&site| visits[site] > 0).for_each(|site| set_bit(&mut visited, site));
-        let baseline = Baseline { outcome, cpu_time, visited };
-        Ok(Some(baseline).filter(|_| !outcome.observation.ending.is_limit()))
+        Ok(Some(Baseline { outcome, wall_time, visited })
+            .filter(|_| !outcome.observation.ending.is_limit()))
     }
 
-    /// Also gives the time taken, and the visits of the first `sites`.
+    /// Also gives the processor time taken, and the visits of the first `sites`.
     fn run_as(
         &self,
         session: &mut Session<'_>,
@@ -181,11 +227,18 @@ impl Trials<'_> {
             (&subject.tests[test.index()], most_time.min(subject.limits.timeout));
         let (mut observation, time, mut words) =
             session.run_with_words(collector.engine, test, most_time, &words)?;
-        // A mutant can write anything into the words.
-        let steps = (words[Word::Steps as usize] as u64).min(most_steps + 1);
+        let is_stuck = observation.ending == Ending::Timeout;
+        // A mutant can write anything into the words, and how far a stuck one got is chance.
+        let steps =
+            if is_stuck { 0 } else { (words[Word::Steps as usize] as u64).min(most_steps + 1) };
         if steps > most_steps {
             observation = Observation { ending: Ending::Timeout, outputs: [0; 16] };
         }
-        Ok((Outcome { observation, steps }, time, words.split_off(Word::Visits as usize)))
+        let cost = starting_cost(test) + Duration::from_nanos(steps * STEP_NANOS);
+        Ok((
+            Outcome { observation, steps, cost, is_stuck },
+            time,
+            words.split_off(Word::Visits as usize),
+        ))
     }
 }

@@ -75,10 +75,17 @@ fn a_study_small_enough_to_check_by_hand() {
         ..Settings::default()
     };
     let mut results = study(&subject, &settings, 1);
-    results.add_rankings("given", |_, _| {
-        let scores = [9.0, 2.0, 2.0, 1.0, 7.0];
-        Some(Ranking::from_scores(&subject.dataset.versions[0], &tests(4), &scores, settings.ties))
-    });
+    results
+        .add_rankings("given", |_, _| {
+            let scores = [9.0, 2.0, 2.0, 1.0, 7.0];
+            Ok(Some(Ranking::from_scores(
+                &subject.dataset.versions[0],
+                &tests(4),
+                &scores,
+                settings.ties,
+            )))
+        })
+        .unwrap();
     let files = files(&results);
     for (file, row) in [
         ("versions.csv", "own,made-up,v1,kept,4,2,0,0,5,1,0"),

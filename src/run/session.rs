@@ -42,6 +42,7 @@ pub(crate) struct Session<'a> {
     buffer: Vec<u8>,
     /// For [`Request::preset`].
     preset: Vec<(usize, i64)>,
+    wall_limit: Duration,
     _pinned: Option<Pinned>,
 }
 
@@ -80,6 +81,7 @@ impl<'a> Session<'a> {
             reader: Reader::new(runner),
             buffer: Vec::new(),
             preset: Vec::new(),
+            wall_limit: subject.limits.timeout,
         })
     }
 
@@ -107,20 +109,22 @@ impl<'a> Session<'a> {
         Ok((finished.observation, flags))
     }
 
-    /// Gives the run's CPU time too, and what it left in the `words`.
+    /// Gives the run's CPU time too, and what it left in the `words`. `limit` is by the clock.
     pub fn run_with_words(
         &mut self,
         engine: Engine,
         test: &Test,
-        cpu_limit: Duration,
+        limit: Duration,
         words: &Words<'_>,
     ) -> Result<(Observation, Duration, Vec<i64>)> {
         let first = words.offset / 8;
         self.preset.extend((first..).zip(words.preset.iter().copied()));
-        let (finished, left) = self.run_and_read(engine, test, cpu_limit, |session, _| {
+        let usual = std::mem::replace(&mut self.wall_limit, limit);
+        let (finished, left) = self.run_and_read(engine, test, limit, |session, _| {
             Ok((first..first + words.read).map(|word| session.server.trace().word(word)).collect())
         })?;
         self.preset.clear();
+        self.wall_limit = usual;
         Ok((finished.observation, Duration::from_micros(finished.cpu_micros.into()), left))
     }
 
@@ -203,7 +207,7 @@ impl<'a> Session<'a> {
             argv,
             stdin,
             cpu_limit,
-            wall_limit: subject.limits.timeout,
+            wall_limit: self.wall_limit,
             preset: &self.preset,
         };
 

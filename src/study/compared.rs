@@ -11,7 +11,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
 use super::Settings;
-use crate::localize::{Formula, Scorer};
+use crate::localize::{Formula, Method, Scorer};
 use crate::prioritize::Technique;
 
 const LONGEST_NAME: usize = 40;
@@ -56,7 +56,12 @@ impl Settings {
         let mut settings = self.clone();
         settings.formulas.retain(|formula| formula.is_in_papers());
         settings.techniques.retain(|technique| technique.is_in_papers());
-        Self { expressions: BTreeMap::new(), orderings: BTreeMap::new(), ..settings }
+        Self {
+            mutation: false,
+            expressions: BTreeMap::new(),
+            orderings: BTreeMap::new(),
+            ..settings
+        }
     }
 }
 
@@ -82,7 +87,9 @@ pub(super) fn check_name<T: FromStr>(name: &str) -> Result<(), String> {
         Err(format!(
             "a name starts with a letter or digit, and has up to {LONGEST_NAME} of those and `-_.`"
         ))
-    } else if name.parse::<T>().is_ok() || name.eq_ignore_ascii_case("all") {
+    } else if name.parse::<T>().is_ok()
+        || ["all", Method::MUTATION].iter().any(|it| name.eq_ignore_ascii_case(it))
+    {
         Err(format!("the name `{name}` is taken; choose another"))
     } else {
         Ok(())

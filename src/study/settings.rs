@@ -14,9 +14,11 @@ use toml::Spanned;
 
 use super::compared::{check_name, named};
 use crate::error::{Error, IoContext, Result};
+use crate::localize::Method;
 use crate::localize::{Expression, Formula, Ties};
 use crate::named::named_enum;
 use crate::prioritize::Technique;
+use crate::probe::Analysis;
 use crate::spectra::Level;
 use crate::suites::BranchMeaning;
 
@@ -47,7 +49,7 @@ impl Study {
     /// Whether a key of the study file bears on it.
     fn has_key(self, key: &str) -> bool {
         match key {
-            "combinations" => self == Self::Prioritization,
+            "combinations" | "mutation_budget" => self == Self::Prioritization,
             "ordered_suites" | "shipped_suites" | "branch" | "flsp_suites" => {
                 self == Self::Adequacy
             }
@@ -128,8 +130,15 @@ pub struct Settings {
     #[serde(deserialize_with = "distinct")]
     pub techniques: Vec<Technique>,
     /// The formulas to localize with.
-    #[serde(deserialize_with = "distinct")]
+    #[serde(deserialize_with = "formulas")]
     pub formulas: Vec<Formula>,
+    /// Whether the file lists `mutation` among the formulas. It needs further runs, so the caller
+    /// makes its rankings, and [adds](super::prioritization::Results::add_rankings) them.
+    #[serde(skip)]
+    pub mutation: bool,
+    /// The seconds that `mutation` may take for each version.
+    #[serde(deserialize_with = "count")]
+    pub mutation_budget: usize,
     /// The user's own formulas, by name.
     #[serde(deserialize_with = "named::<Formula, _, _>")]
     pub expressions: BTreeMap<String, Expression>,
@@ -179,6 +188,8 @@ impl Default for Settings {
             seed: DEFAULT_SEED,
             techniques: Technique::PAPERS.to_vec(),
             formulas: Formula::PAPERS.to_vec(),
+            mutation: false,
+            mutation_budget: Analysis::BUDGET.as_secs() as usize,
             expressions: BTreeMap::new(),
             orderings: BTreeMap::new(),
             level: Level::Statement,
@@ -205,7 +216,9 @@ impl Serialize for Settings {
         let mut map = to.serialize_map(None)?;
         macro_rules! entries {
             ($($key:ident),+) => {
-                let Self { $($key),+ } = self;
+                let Self { mutation, formulas, $($key),+ } = self;
+                let names = formulas.iter().map(|it| it.name()).chain(mutation.then_some(Method::MUTATION));
+                map.serialize_entry("formulas", &Vec::from_iter(names))?;
                 $(if self.study.has_key(stringify!($key)) {
                     map.serialize_entry(stringify!($key), $key)?;
                 })+
@@ -215,7 +228,7 @@ impl Serialize for Settings {
             study,
             seed,
             techniques,
-            formulas,
+            mutation_budget,
             level,
             suites,
             ordered_suites,
@@ -283,6 +296,25 @@ impl Settings {
         {
             return Err(Error::at_line(path, line_at(key.span().start), problem, ONE_UNIT));
         }
+        #[derive(Deserialize)]
+        struct Listed {
+            formulas: Option<Spanned<Vec<String>>>,
+        }
+        if let Some(list) = toml::from_str::<Listed>(text).map_err(explain)?.formulas {
+            settings.mutation = list.get_ref().iter().any(|name| is_mutation(name));
+            let fits = study == Study::Prioritization
+                && settings.level == Level::Statement
+                && settings.formula_count() > 0;
+            if settings.mutation && !fits {
+                let problem = "`mutation` ranks statements, in the prioritization study, beside another formula";
+                return Err(Error::at_line(
+                    path,
+                    line_at(list.span().start),
+                    problem,
+                    "set the study so, or take it off the list",
+                ));
+            }
+        }
         let whole_path = std::path::absolute(path).cannot("read", path)?;
         for file in settings.orderings.values_mut().flat_map(BTreeMap::values_mut) {
             *file = whole_path.with_file_name(&file).to_string_lossy().into_owned();
@@ -322,15 +354,31 @@ impl Settings {
     }
 }
 
+fn is_mutation(name: &str) -> bool {
+    matches!(name.parse(), Ok(Method::Mutation))
+}
+
+/// Those of a list that need only spectra.
+fn formulas<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Formula>, D::Error> {
+    let names: Vec<String> = distinct(from)?;
+    let others = names.iter().filter(|name| !is_mutation(name));
+    let formulas: Vec<_> =
+        others.map(|name| name.parse().map_err(D::Error::custom)).collect::<Result<_, _>>()?;
+    without_repeats(formulas)
+}
+
 fn distinct<'de, D, T>(from: D) -> Result<Vec<T>, D::Error>
 where
     D: Deserializer<'de>,
     T: Deserialize<'de> + PartialEq + Display,
 {
     let list = Vec::<T>::deserialize(from)?;
+    if list.is_empty() { Err(D::Error::custom("the list is empty")) } else { without_repeats(list) }
+}
+
+fn without_repeats<T: PartialEq + Display, E: serde::de::Error>(list: Vec<T>) -> Result<Vec<T>, E> {
     match (0..list.len()).find(|&index| list[..index].contains(&list[index])) {
-        Some(index) => Err(D::Error::custom(format!("{} is listed twice", list[index]))),
-        None if list.is_empty() => Err(D::Error::custom("the list is empty")),
+        Some(index) => Err(E::custom(format!("{} is listed twice", list[index]))),
         None => Ok(list),
     }
 }

@@ -8,6 +8,7 @@ use std::{env, fs};
 use faultlab::build::Toolchain;
 use faultlab::collect::{Collection, Collector, Event, planned_decision_runs, planned_runs};
 use faultlab::error::IoContext;
+use faultlab::probe::{Analysis, Case, Findings};
 use faultlab::run::Transcript;
 use faultlab::spectra::{Decisions, Group, Quality};
 use faultlab::store::Store;
@@ -122,6 +123,25 @@ impl Context {
         test: &Test,
     ) -> Result<[Transcript; 2]> {
         self.work_on(subject, 2, |collector| collector.rerun(subject, version, test))
+    }
+
+    /// What the mutants of `version` tell, whose runs are the only faulty ones in `collection`.
+    pub fn probe(
+        &self,
+        analysis: &Analysis,
+        subject: &Subject,
+        version: &Version,
+        collection: &Collection,
+    ) -> Result<Findings> {
+        let case = Case::of_collected(subject, version, collection);
+        let findings = self.work_on(subject, 0, |collector| analysis.run(collector, &case))?;
+        if findings.is_cut_short {
+            self.console.warn(format_args!(
+                "{} {}: the budget of {:?} ran out before the planned runs of mutants did, so another try may rank differently",
+                subject.name, version.name, analysis.budget
+            ));
+        }
+        Ok(findings)
     }
 
     /// Does `work` on one subject, under a bar for the `planned` runs; 0 if their number is unknown.

@@ -68,6 +68,10 @@ impl Context {
         if self.stop.swap(true, Ordering::Relaxed) { Err(Error::Interrupted) } else { outcome }
     }
 
+    pub fn seed(&self) -> u64 {
+        self.options.seed.unwrap_or(faultlab::study::DEFAULT_SEED)
+    }
+
     pub fn toolchain(&self) -> Result<Toolchain> {
         Toolchain::find(&self.options.cc)
     }

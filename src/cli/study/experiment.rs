@@ -10,11 +10,12 @@ use faultlab::report::claims::{self, Claim};
 use faultlab::report::saved::Saved;
 use faultlab::report::{self, Format, Provenance, Table, sensitivity};
 use faultlab::study::{Settings, Study, StudySubject, adequacy, prioritization};
+use faultlab::subject::Subject;
 use faultlab::{Error, Result};
 
 use super::command::repeating;
-use super::foreign;
 use super::inputs::{Inputs, Opened};
+use super::{foreign, mutation};
 use crate::cli::context::Context;
 
 /// The `run` of a study.
@@ -44,7 +45,7 @@ impl Experiment<'_> {
             stages.push((stage, time));
             time
         };
-        let (mut inputs, mut provenance) = self.collect(subjects)?;
+        let (mut inputs, programs, mut provenance) = self.collect(subjects)?;
         finish("collect");
 
         let (mut prioritized, mut adequate, mut generations) = (None, None, Vec::new());
@@ -52,11 +53,15 @@ impl Experiment<'_> {
         for settings in &self.studies {
             match settings.study {
                 Study::Prioritization => {
-                    let results = self.study(prioritization::run, &inputs, settings)?;
+                    let mut results = self.study(prioritization::run, &inputs, settings)?;
                     let (values, time) = (results.expense_values(), finish(settings.study.name()));
                     context
                         .console
                         .note(format_args!("computed {values} expense values in {time:.1?}"));
+                    if settings.mutation {
+                        mutation::add(context, &programs, &mut results)?;
+                        finish("mutation");
+                    }
                     prioritized = Some(results);
                 }
                 Study::Adequacy => {
@@ -122,7 +127,7 @@ impl Experiment<'_> {
     }
 
     /// Also narrows the studies to what spectra made elsewhere allow.
-    fn collect(&mut self, opened: Opened) -> Result<(Vec<StudySubject>, Provenance)> {
+    fn collect(&mut self, opened: Opened) -> Result<(Vec<StudySubject>, Vec<Subject>, Provenance)> {
         let Self { context, ref studies, out, goes_on, no_sensitivity, .. } = *self;
         let toolchain = (!opened.programs.is_empty()).then(|| context.toolchain()).transpose()?;
         let toolchain = toolchain.as_ref();
@@ -147,7 +152,7 @@ impl Experiment<'_> {
             foreign::narrow(context, &mut self.studies[0]);
             usable.push(foreign::subject(matrix, &self.studies[0])?);
         }
-        Ok((usable, provenance))
+        Ok((usable, subjects, provenance))
     }
 
     /// Runs one under a progress bar.

@@ -4,6 +4,7 @@ mod command;
 mod experiment;
 mod foreign;
 mod inputs;
+mod mutation;
 
 use std::path::PathBuf;
 

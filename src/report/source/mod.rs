@@ -9,6 +9,8 @@ use bstr::ByteSlice;
 
 use super::table::harmless;
 use crate::exchange::Matrix;
+use crate::localize::Ranking;
+use crate::probe::Scoring;
 use crate::spectra::{FaultyVersion, Location, TestId};
 use crate::subject::{Subject, Version};
 
@@ -49,6 +51,22 @@ impl<'a> SourceView<'a> {
     /// A line's bytes. A `#line` may name one that the source lacks.
     pub fn text(&self, location: &Location) -> Option<&'a [u8]> {
         self.lines(&location.file).get(location.line.checked_sub(1)? as usize).copied()
+    }
+
+    /// A line of text for each of the first `top` lines that a mutant has made suspect.
+    pub fn reasons(
+        &self,
+        ranking: &Ranking,
+        scoring: Scoring<'_>,
+        top: usize,
+    ) -> impl Iterator<Item = String> {
+        ranking.lines.iter().take(top).filter_map(move |line| {
+            Some(harmless(&format!(
+                "{}: {}",
+                self.location(line.column),
+                scoring.reason(line.column)?
+            )))
+        })
     }
 
     fn lines(&self, file: &str) -> &[&'a [u8]] {

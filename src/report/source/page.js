@@ -80,11 +80,11 @@ function drawDetail() {
   const column = data.columns[chosen.column];
   const counts = { ef: column.failed, ep: column.passed, F: byId("failed").textContent, P: byId("passed").textContent };
   const values = { ...counts, f: counts.F, p: counts.P, nf: counts.F - counts.ef, np: counts.P - counts.ep };
-  const filled = formula.expression.replace(/\b([en]?[fp])\b/gi, name => values[name.toLowerCase()]);
+  const filled = formula.expression?.replace(/\b([en]?[fp])\b/gi, name => values[name.toLowerCase()]);
   const ran = data.tests.filter((_, place) => parseInt(column.tests[place >> 2] ?? "0", 16) >> (place & 3) & 1);
   const tied = lines.filter(line => rankOf(line) === rankOf(chosen)).length - 1;
   const remarks = [
-    scoreOf(chosen) === 0 || counts.P === "0" ? "0/0 counts as 0." : "",
+    filled && (scoreOf(chosen) === 0 || counts.P === "0") ? "0/0 counts as 0." : "",
     formula.name === "tarantula" ? "Among equal scores, the higher max(ef/F, ep/P) comes first." : "",
   ];
   byId("detail").replaceChildren(
@@ -92,7 +92,8 @@ function drawDetail() {
     element("h2", {}, `${nameOf(chosen)}, rank ${rankOf(chosen)} of ${lines.length}${tied ? `, tied with ${tied} more` : ""}`),
     element("p", {}, element("code", {}, textOf(chosen).trim())),
     element("p", {}, `Run by ef = ${counts.ef} of ${counts.F} failed tests, and ep = ${counts.ep} of ${counts.P} passed.`),
-    element("p", { id: "working" }, `${formula.expression}\n= ${filled}\n= ${shown(scoreOf(chosen))}`),
+    element("p", { id: "working" }, filled ? `${formula.expression}\n= ${filled}\n= ${shown(scoreOf(chosen))}`
+      : formula.reasons[chosen.column] ?? "No mutant of this line says more than its coverage does."),
     element("p", {}, remarks.join(" ")),
     testList("Failed tests that ran it", ran.filter(([, failed]) => failed)),
     testList("Passed tests that ran it", ran.filter(([, failed]) => !failed)),

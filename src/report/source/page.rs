@@ -10,7 +10,8 @@ use serde::Serialize;
 
 use super::{SourceView, printable};
 use crate::error::Result;
-use crate::localize::{Formula, Ranking, Scorer, Ties, rank};
+use crate::localize::{Formula, Ranking, Scorer, Ties};
+use crate::probe::Scoring;
 use crate::report::table::{harmless, write_atomically};
 use crate::spectra::{Quality, TestId, Verdict};
 
@@ -19,7 +20,7 @@ use crate::spectra::{Quality, TestId, Verdict};
 struct Page<'a> {
     subject: &'a str,
     version: &'a str,
-    formulas: &'a [Scorer],
+    formulas: &'a [Scoring<'a>],
     chosen: usize,
     ties: Ties,
     ranking: &'a Ranking,
@@ -43,7 +44,10 @@ struct Data {
 #[derive(Serialize)]
 struct FormulaData {
     name: String,
-    expression: String,
+    /// Unless it is `mutation`.
+    expression: Option<String>,
+    /// For each column, if it is.
+    reasons: Vec<Option<String>>,
     fault_rank: Option<f64>,
     /// For each column.
     ranks: Vec<f64>,
@@ -57,7 +61,7 @@ struct File {
     text: Vec<String>,
 }
 
-/// What all lines share that the same tests ran.
+/// What all lines share that the same tests ran, and that no mutant tells apart.
 #[derive(Serialize)]
 struct Column {
     failed: u32,
@@ -67,13 +71,14 @@ struct Column {
 }
 
 impl SourceView<'_> {
-    /// Writes a page that needs no other file. It has every formula, and opens with `formula`.
-    pub fn save_html(&self, path: &Path, formula: &Scorer, ties: Ties) -> Result<()> {
-        let mut formulas = Vec::from(Formula::ALL.map(Scorer::from));
-        let chosen = formulas.iter().position(|it| it == formula).unwrap_or(formulas.len());
-        formulas.extend((chosen == formulas.len()).then(|| formula.clone()));
+    /// Writes a page that needs no other file. It has every formula, and opens with `scoring`.
+    pub fn save_html(&self, path: &Path, scoring: Scoring<'_>, ties: Ties) -> Result<()> {
+        let built_in = Formula::ALL.map(Scorer::from);
+        let mut formulas = Vec::from_iter(built_in.iter().map(Scoring::Formula));
+        let chosen = formulas.iter().position(|&it| it == scoring).unwrap_or(formulas.len());
+        formulas.extend((chosen == formulas.len()).then_some(scoring));
         let rankings: Vec<Ranking> =
-            formulas.iter().map(|formula| rank(self.runs, self.tests, formula, ties)).collect();
+            formulas.iter().map(|it| it.rank(self.runs, self.tests, ties)).collect();
         let data = self.data(&formulas, &rankings);
         let data = serde_json::to_string(&data).expect("plain data makes JSON");
         let page = Page {
@@ -90,12 +95,19 @@ impl SourceView<'_> {
         write_atomically(path, |file| file.write_all(html.as_bytes()))
     }
 
-    fn data(&self, formulas: &[Scorer], rankings: &[Ranking]) -> Data {
+    fn data(&self, formulas: &[Scoring<'_>], rankings: &[Ranking]) -> Data {
         let spectra = &self.runs.statements;
         let counted = |test: &&TestId| spectra.quality[test.index()] != Quality::Missing;
         let tests: Vec<usize> = self.tests.iter().filter(counted).map(|it| it.index()).collect();
         let by_line = spectra.matrix.select_rows(tests.iter().copied()).transposed();
-        let alike = by_line.equal_rows();
+        let has_reason = |&line: &usize| formulas.iter().any(|it| it.reason(line).is_some());
+        let mut alike = Vec::new();
+        for group in by_line.equal_rows() {
+            let (apart, rest): (Vec<_>, Vec<_>) = group.into_iter().partition(has_reason);
+            alike.extend(
+                apart.into_iter().map(|line| vec![line]).chain((!rest.is_empty()).then_some(rest)),
+            );
+        }
         let in_line_order = |ranking: &Ranking| {
             let mut lines = ranking.lines.clone();
             lines.sort_by_key(|line| line.column);
@@ -118,8 +130,20 @@ impl SourceView<'_> {
             let (ranks, scores) =
                 firsts.map(|line| (line.rank.value(), format!("{:.6}", line.score))).unzip();
             let fault_rank = ranking.fault_rank.map(|rank| rank.value());
-            let [name, expression] = [formula.name(), formula.expression()].map(harmless);
-            FormulaData { name, expression, fault_rank, ranks, scores }
+            let reason =
+                |group: &Vec<usize>| Some(harmless(&formula.reason(group[0])?.to_string()));
+            let (expression, reasons) = match formula {
+                Scoring::Formula(formula) => (Some(harmless(formula.expression())), Vec::new()),
+                Scoring::Mutation(_) => (None, alike.iter().map(reason).collect()),
+            };
+            FormulaData {
+                name: harmless(formula.name()),
+                expression,
+                reasons,
+                fault_rank,
+                ranks,
+                scores,
+            }
         });
         let counts = in_line_order(&rankings[0]);
         let columns = alike.iter().map(|group| Column {

@@ -1,6 +1,7 @@
 //! How soon each formula, or any other source of rankings, finds the faults with the whole pool.
 
 use super::{Finding, GroupResults, Results, SubjectResults, VersionResults};
+use crate::Result;
 use crate::localize::Ranking;
 use crate::study::Spread;
 
@@ -34,12 +35,12 @@ impl Results {
     pub fn add_rankings(
         &mut self,
         name: &str,
-        mut ranking: impl FnMut(&SubjectResults, &VersionResults) -> Option<Ranking>,
-    ) {
+        mut ranking: impl FnMut(&SubjectResults, &VersionResults) -> Result<Option<Ranking>>,
+    ) -> Result<()> {
         for subject in self.subjects.iter_mut().filter(|subject| !subject.group.is_multi) {
             for index in 0..subject.versions.len() {
                 let version = &subject.versions[index];
-                let ranking = version.is_kept().then(|| ranking(subject, version)).flatten();
+                let ranking = if version.is_kept() { ranking(subject, version)? } else { None };
                 let finding = ranking.and_then(|ranking| {
                     let (fault, rank) = (version.name.clone(), ranking.fault_rank?);
                     Some(Finding { fault, rank, lines: version.lines, ranked: ranking.lines.len() })
@@ -47,6 +48,7 @@ impl Results {
                 subject.versions[index].added.extend(finding.map(|it| (name.to_owned(), it)));
             }
         }
+        Ok(())
     }
 
     /// A version's findings with the whole pool, each after the name of its source: the formulas,
