@@ -28,7 +28,7 @@
 //! | [`report`] | Tables and result files |
 //! | [`study`] | Settings, the sweep over prefixes of orderings, results |
 //! | [`probe`] | Work that runs mutants: seeding faults, and locating one |
-//! | [`init`] | A subject from a folder of C |
+//! | [`init`], [`triage`] | A subject from a folder of C; one from a working tree and its baseline |
 //! | [`collect`], [`catalog`] | Which runs are needed, and their verdicts; finding subjects |
 //! | [`run`] | The two engines, private folders, limits |
 //! | [`build`], [`sir`], [`exchange`] | The toolchain and the C runtime; SIR's layouts; other tools' spectra |
@@ -63,6 +63,7 @@ pub mod store;
 pub mod study;
 pub mod subject;
 pub mod suites;
+pub mod triage;
 
 pub use error::{Error, Result};
 pub use named::UnknownName;

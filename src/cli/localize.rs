@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bstr::ByteSlice;
 use faultlab::localize::{Method, Ties};
-use faultlab::probe::{Analysis, Scoring};
+use faultlab::probe::{Analysis, Case, Scoring};
 use faultlab::report::{Format, SourceView, Table};
 use faultlab::spectra::{Element, FaultyVersion, Level, TestId};
 use faultlab::subject::GOLDEN;
@@ -13,6 +13,7 @@ use faultlab::{Error, Result};
 
 use super::console::Console;
 use super::context::Context;
+use super::values::seconds;
 
 const TABLE_LINES: usize = 20;
 /// So many of the table's lines are also shown among their neighbours.
@@ -49,13 +50,6 @@ pub struct Localize {
     /// Leave out where the known fault is, as for an exercise
     #[arg(long)]
     hide_fault: bool,
-}
-
-/// Up to a day.
-pub fn seconds(text: &str) -> Result<Duration, String> {
-    let value = text.trim().trim_end_matches('s').parse::<f64>().ok();
-    let fitting = value.filter(|value| (0.001..=86_400.0).contains(value));
-    fitting.map(Duration::from_secs_f64).ok_or_else(|| "give seconds, from 0.001 to 86400".into())
 }
 
 impl Localize {
@@ -104,11 +98,8 @@ impl Localize {
                     budget: self.budget.unwrap_or(Analysis::BUDGET),
                     seed: context.seed(),
                 };
-                findings = context.probe(&analysis, &subject, source, &collection)?;
-                console.detail(format_args!(
-                    "{} mutants made {} runs",
-                    findings.mutants, findings.runs
-                ));
+                let case = Case::new(&subject, source, &collection, collection.pool());
+                findings = context.probe(&case, &subject, analysis)?;
                 Scoring::Mutation(&findings)
             }
         };

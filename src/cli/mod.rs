@@ -16,6 +16,8 @@ mod spectra;
 mod study;
 mod suites;
 mod summary;
+mod triage;
+mod values;
 mod verdicts;
 
 use std::process::ExitCode;
@@ -24,6 +26,7 @@ use clap::{Parser, Subcommand};
 use context::{Context, Options};
 use faultlab::Error;
 
+const TESTS_FAILED: u8 = 3;
 const INTERRUPTED: u8 = 130;
 
 /// Experiments on how test prioritization and test adequacy affect fault localization in C programs.
@@ -56,6 +59,8 @@ enum Command {
     Localize(localize::Localize),
     /// Run one test again, and show the golden and faulty outputs side by side
     Rerun(rerun::Rerun),
+    /// Test a working tree against a baseline, and rank the lines behind its failures
+    Triage(triage::Triage),
     /// Make random or coverage-adequate test suites, or read SIR's
     Suites(suites::Suites),
     /// Make faulty versions of a subject by mutation
@@ -77,8 +82,9 @@ enum Command {
 }
 
 impl Command {
-    fn run(self, context: &Context) -> faultlab::Result<()> {
-        match self {
+    fn run(self, context: &Context) -> faultlab::Result<ExitCode> {
+        let done = match self {
+            Self::Triage(command) => return command.run(context),
             Self::Replicate(command) => command.run(context),
             Self::Collect(command) => command.run(context),
             Self::Verdicts(command) => command.run(context),
@@ -95,14 +101,15 @@ impl Command {
             Self::Gcov(command) => command.run(context),
             Self::Init(command) => command.run(context),
             Self::Doctor => doctor::run(context),
-        }
+        };
+        done.map(|()| ExitCode::SUCCESS)
     }
 }
 
 pub fn main() -> ExitCode {
     let Cli { command, options } = Cli::parse();
     match Context::new(options).and_then(|context| command.run(&context)) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         Err(Error::Interrupted) => {
             console::say("interrupted; finished versions are stored, and the same command resumes");
             ExitCode::from(INTERRUPTED)

@@ -10,6 +10,7 @@ use faultlab::subject::quote;
 use faultlab::{Error, Result};
 
 use super::context::Context;
+use super::values::percent;
 
 #[derive(clap::Args)]
 pub struct Seed {
@@ -26,19 +27,12 @@ pub struct Seed {
     /// The largest share that may. Both studies keep faults up to the default
     #[arg(long, value_name = "PERCENT", default_value = "20", value_parser = percent)]
     max_detection: f64,
-    /// Some of relational, arithmetic, logical, constant, negation and deletion [default: all]
+    /// Some of relational, arithmetic, logical, constant, negation, deletion, forced and value [default: the first six]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     operators: Vec<Operator>,
     /// Tell each fault by its position instead of a patch, so that no file quotes the source
     #[arg(long)]
     by_position: bool,
-}
-
-/// A share from 0 to 1.
-pub fn percent(text: &str) -> Result<f64, String> {
-    let value = text.trim_end_matches('%').trim().parse::<f64>().ok();
-    let share = value.filter(|value| (0.0..=100.0).contains(value)).map(|value| value / 100.0);
-    share.ok_or_else(|| "give a percentage from 0 to 100".into())
 }
 
 impl Seed {

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::job::{check_outside_files, faulty_cpu_limit};
+use super::job::faulty_cpu_limit;
+use super::stock::check_outside_files;
 use super::workshop::{run_all, with_workshop};
 use super::{Collector, VersionRuns};
 use crate::build::{self, Dialect};

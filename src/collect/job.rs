@@ -8,11 +8,12 @@ use rayon::prelude::*;
 
 use super::cross_check::{SANITIZER_FLAGS, Sample, cross_check};
 use super::history::History;
-use super::keys::{TestKeys, outside_files, version_key};
+use super::keys::TestKeys;
+use super::stock::Stock;
 use super::workshop::{run_all, with_workshop};
 use super::{Collection, Collector, Event, Notice};
 use crate::build::{Builder, Dialect};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::run::{Bench, Engine, Run, Runner};
 use crate::spectra::{Level, Quality, TestId};
 use crate::store::{Batch, StoredRun};
@@ -27,77 +28,31 @@ pub(super) fn collect(
     subject: &Subject,
     versions: &[&Version],
 ) -> Result<Collection> {
-    let keys = TestKeys::new(subject);
-    check_outside_files(collector, subject)?;
-    let may_run = |test: &TestId| {
-        collector.confinement.allows_scripts() || subject.tests[test.index()].script.is_none()
-    };
-    let (tests, unconfined): (Vec<_>, Vec<_>) =
-        (0..subject.tests.len()).map(TestId::new).partition(may_run);
+    let stock = Stock::new(collector, subject)?;
     let (planned, other_golden) =
         (super::planned_runs(subject, versions), super::other_golden(subject, versions));
     let versions: &Vec<_> = &versions.iter().copied().chain(other_golden).collect();
-    let load = |version: &Version| -> Result<History<'_>> {
-        let key = version_key(collector, subject, version);
-        let shelf = collector.store.load(key)?;
-        collector.tell_of_damage(shelf.damaged);
-        Ok(History::new(key, &keys, shelf.batches))
-    };
-    let mut golden = load(&subject.golden)?;
-    let mut faulty: Vec<History<'_>> =
-        versions.par_iter().map(|version| load(version)).collect::<Result<_>>()?;
+    let mut golden = stock.load(&subject.golden)?;
+    let mut faulty: Vec<_> =
+        versions.par_iter().map(|version| stock.load(version)).collect::<Result<_>>()?;
 
     let missing: usize =
-        faulty.iter().chain([&golden]).map(|history| history.missing(&tests).len()).sum();
-    let needed = missing + golden.unconfirmed(&tests, &faulty).len();
+        faulty.iter().chain([&golden]).map(|history| history.missing(&stock.tests).len()).sum();
+    let needed = missing + golden.unconfirmed(&stock.tests, &faulty).len();
     collector.tell(Event::Stored(planned - needed));
     if needed > 0 {
-        with_workshop(collector, subject, |builder, bench| {
-            let job = Job {
-                collector,
-                subject,
-                keys: &keys,
-                tests: &tests,
-                builder,
-                bench,
-                fallback_notice: Once::new(),
-            };
-            job.fill(&mut golden, versions, &mut faulty)
-        })?;
+        with_job(&stock, |job| job.fill(&mut golden, versions, &mut faulty))?;
     }
-
-    let assemble = |(history, version): (History<'_>, &&Version)| {
-        history.assemble(&version.name, subject.tests.len())
-    };
-    let mut versions: Vec<_> = faulty.into_par_iter().zip(versions).map(assemble).collect();
-    Ok(Collection {
-        flaky: tests.iter().copied().filter(|&test| golden.is_flaky(test)).collect(),
-        unconfined,
-        golden: golden.assemble(&subject.golden.name, subject.tests.len()),
-        other_golden: other_golden.and_then(|_| versions.pop()),
-        versions,
-        checksum: super::checksum(subject, keys.whole),
-    })
+    let mut collection = stock.collection(&golden, versions, faulty);
+    collection.other_golden = other_golden.and_then(|_| collection.versions.pop());
+    Ok(collection)
 }
 
-/// A test that could not see its input would pass on every version, and nothing would tell why.
-pub(super) fn check_outside_files(collector: &Collector<'_>, subject: &Subject) -> Result<()> {
-    for (test, number) in subject.tests.iter().zip(1..) {
-        if let Some((file, _)) =
-            outside_files(test).find(|(file, _)| collector.confinement.hides(file))
-        {
-            let problem = format!(
-                "test {number} names {}, but each test has a /tmp of its own",
-                file.display()
-            );
-            return Err(Error::in_file(
-                &subject.origin,
-                problem,
-                "move the file into the subject's inputs",
-            ));
-        }
-    }
-    Ok(())
+pub(super) fn with_job<T>(stock: &Stock<'_>, work: impl FnOnce(&Job<'_>) -> Result<T>) -> Result<T> {
+    let Stock { collector, subject, keys, tests, .. } = stock;
+    with_workshop(collector, subject, |builder, bench| {
+        work(&Job { collector, subject, keys, tests, builder, bench, fallback_notice: Once::new() })
+    })
 }
 
 /// A hang should cost little, yet only a run far slower than the golden one may count as one.
@@ -106,7 +61,7 @@ pub(super) fn faulty_cpu_limit(timeout: Duration, golden_micros: u32) -> Duratio
     (usual * 20).max(timeout / 10).max(Duration::from_secs(1)).min(timeout)
 }
 
-struct Job<'a> {
+pub(super) struct Job<'a> {
     collector: &'a Collector<'a>,
     subject: &'a Subject,
     keys: &'a TestKeys,
@@ -117,12 +72,12 @@ struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    fn build(&self, version: &Version, dialect: &Dialect) -> Result<Runner<'a>> {
+    pub fn build(&self, version: &Version, dialect: &Dialect) -> Result<Runner<'a>> {
         Runner::new(self.bench, self.builder.build(self.subject, version, dialect.clone())?)
     }
 
     /// The one asked for, unless only gcov can read the compiler's files.
-    fn engine(&self, runner: &Runner<'_>) -> Engine {
+    pub fn engine(&self, runner: &Runner<'_>) -> Engine {
         let (Engine::Fast, Some(reason)) = (self.collector.engine, runner.unreadable()) else {
             return self.collector.engine;
         };
@@ -139,15 +94,7 @@ impl<'a> Job<'a> {
         versions: &[&Version],
         faulty: &mut [History<'_>],
     ) -> Result<()> {
-        let golden_runner = self.build(&self.subject.golden, &Dialect::default())?;
-        let missing = golden.missing(self.tests);
-        self.extend(golden, &golden_runner, &self.subject.golden, &missing, None)?;
-        for file in self.bench.files_never_left().filter(|_| missing.len() == self.tests.len()) {
-            self.collector.tell(Event::Notice(Notice::NeverLeft {
-                subject: self.subject.label(),
-                file: file.clone(),
-            }));
-        }
+        let golden_runner = self.fill_golden(golden)?;
         versions.par_iter().zip(&mut *faulty).with_max_len(1).try_for_each(
             |(version, history)| {
                 let missing = history.missing(self.tests);
@@ -158,11 +105,35 @@ impl<'a> Job<'a> {
                 self.extend(history, &runner, version, &missing, Some(golden))
             },
         )?;
-        let unconfirmed = golden.unconfirmed(self.tests, faulty);
-        self.extend(golden, &golden_runner, &self.subject.golden, &unconfirmed, None)
+        self.confirm(golden, &golden_runner, faulty)
     }
 
-    fn cpu_limit(&self, test: TestId, golden: Option<&History<'_>>) -> Duration {
+    /// Builds the golden version, and gives each test its first run.
+    pub fn fill_golden(&self, golden: &mut History<'_>) -> Result<Runner<'a>> {
+        let runner = self.build(&self.subject.golden, &Dialect::default())?;
+        let missing = golden.missing(self.tests);
+        self.extend(golden, &runner, &self.subject.golden, &missing, None)?;
+        for file in self.bench.files_never_left().filter(|_| missing.len() == self.tests.len()) {
+            self.collector.tell(Event::Notice(Notice::NeverLeft {
+                subject: self.subject.label(),
+                file: file.clone(),
+            }));
+        }
+        Ok(runner)
+    }
+
+    /// Makes the further golden runs that tell which tests are flaky.
+    pub fn confirm(
+        &self,
+        golden: &mut History<'_>,
+        runner: &Runner<'a>,
+        faulty: &[History<'_>],
+    ) -> Result<()> {
+        let unconfirmed = golden.unconfirmed(self.tests, faulty);
+        self.extend(golden, runner, &self.subject.golden, &unconfirmed, None)
+    }
+
+    pub fn cpu_limit(&self, test: TestId, golden: Option<&History<'_>>) -> Duration {
         let timeout = self.subject.limits.timeout;
         golden.map_or(timeout, |golden| faulty_cpu_limit(timeout, golden.first(test).1.cpu_micros))
     }
@@ -176,9 +147,6 @@ impl<'a> Job<'a> {
         tests: &[TestId],
         golden: Option<&History<'_>>,
     ) -> Result<()> {
-        if tests.is_empty() {
-            return Ok(());
-        }
         let engine = self.engine(runner);
         let runs = run_all(self.collector, runner, tests, |session, test| {
             session.run(engine, &self.subject.tests[test.index()], self.cpu_limit(test, golden))
@@ -186,6 +154,22 @@ impl<'a> Job<'a> {
         if golden.is_none() && !history.missing(tests).is_empty() {
             self.tell_of_idle_commands(&runs);
         }
+        self.record(history, runner, version, runs, golden)
+    }
+
+    /// Checks a sample of `runs` against gcov, and stores them all.
+    pub fn record(
+        &self,
+        history: &mut History<'_>,
+        runner: &Runner<'a>,
+        version: &Version,
+        runs: Vec<(TestId, Run)>,
+        golden: Option<&History<'_>>,
+    ) -> Result<()> {
+        if runs.is_empty() {
+            return Ok(());
+        }
+        let engine = self.engine(runner);
         if engine == Engine::Fast {
             let label = format!("{} {}", self.subject.name, version.name);
             let sanitized = || {

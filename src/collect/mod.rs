@@ -1,6 +1,7 @@
 //! Getting a subject's runs: from the store where it has them, otherwise by making them.
 
 mod agreement;
+mod attempt;
 mod collection;
 mod combine;
 mod counts;
@@ -10,6 +11,7 @@ mod history;
 mod job;
 mod keys;
 mod rerun;
+mod stock;
 mod workshop;
 
 use std::fmt;
@@ -17,6 +19,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use agreement::{Agreement, VersionAgreement};
+pub use attempt::{Attempt, Brakes};
 pub use collection::{Collection, VersionRuns};
 pub use combine::Mixture;
 pub use counts::ExecutionCounts;
@@ -182,6 +185,18 @@ impl Collector<'_> {
     /// Every test's run on the golden version and on the faulty `versions`.
     pub fn collect(&self, subject: &Subject, versions: &[&Version]) -> Result<Collection> {
         job::collect(self, subject, versions).map_err(|error| self.blame(error))
+    }
+
+    /// Every test's run on the golden version, and then runs on `version` until `brakes` end them.
+    /// `order` sees the former, and lists the tests for the latter.
+    pub fn attempt(
+        &self,
+        subject: &Subject,
+        version: &Version,
+        order: impl FnOnce(&Collection) -> Result<Vec<TestId>>,
+        brakes: Brakes,
+    ) -> Result<Attempt> {
+        attempt::attempt(self, subject, version, order, brakes).map_err(|error| self.blame(error))
     }
 
     /// How every test evaluates the golden version's decisions. Each is run on an instrumented

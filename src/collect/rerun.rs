@@ -1,6 +1,7 @@
 //! Running one test again, to see the outputs of which the store holds only a digest.
 
-use super::job::{check_outside_files, faulty_cpu_limit};
+use super::job::faulty_cpu_limit;
+use super::stock::check_outside_files;
 use super::workshop::with_workshop;
 use super::{Collector, Event};
 use crate::build::Dialect;

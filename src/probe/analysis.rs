@@ -98,15 +98,15 @@ impl fmt::Display for Reason {
 }
 
 impl<'a> Case<'a> {
-    /// `runs` are those of `version`, and `expected` has what each test of the plan should give.
-    /// Only `tests` count. Nothing is kept of the subject's other versions or of the fault's place.
+    /// The runs of `version` are the first in `collection`, and only `tests` count. Of the other
+    /// versions it keeps just the digests of the golden outputs, and nothing of the fault's place.
     pub fn new(
         subject: &Subject,
         version: &Version,
-        runs: &'a VersionRuns,
-        expected: &'a [Observation],
+        collection: &'a Collection,
         tests: Vec<TestId>,
     ) -> Self {
+        let (runs, expected) = (&collection.versions[0], &collection.golden.observations[..]);
         let golden = Version { faulty_lines: None, ..version.clone() };
         let subject = Subject {
             golden,
@@ -118,15 +118,9 @@ impl<'a> Case<'a> {
         Self { subject, runs, expected, tests }
     }
 
-    /// That of a version whose runs are the first in `collection`, with its whole pool.
-    pub fn of_collected(subject: &Subject, version: &Version, collection: &'a Collection) -> Self {
-        Self::new(
-            subject,
-            version,
-            &collection.versions[0],
-            &collection.golden.observations,
-            collection.pool(),
-        )
+    /// The faulty version's name.
+    pub fn version(&self) -> &str {
+        &self.runs.name
     }
 
     /// The tests whose coverage is known, by verdict.

@@ -17,6 +17,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod timings;
+mod triage;
 
 pub use adequacy::write_adequacy;
 pub use page::write_report;
@@ -27,3 +28,4 @@ pub use source::SourceView;
 pub use summary::{adequacy_summary, prioritization_summary};
 pub use table::{Cell, Format, Table};
 pub use timings::write_timings;
+pub use triage::TriageReport;

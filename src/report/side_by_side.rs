@@ -55,6 +55,19 @@ impl<'a> SideBySide<'a> {
         harmless(&self.test.text.to_str_lossy())
     }
 
+    /// The first line that differs in each output, or in the ending: its name, and both sides.
+    pub(super) fn first_differences(&self) -> impl Iterator<Item = (String, [String; 2])> {
+        self.sections.iter().filter_map(|(name, pairs)| {
+            let pair = pairs.iter().find(|pair| mark(pair).is_some())?;
+            let line = pair.iter().find_map(Side::number).map(|number| format!(" line {number}"));
+            let sides = pair.each_ref().map(|side| match side {
+                Side::Gap => "(nothing)".into(),
+                side => side.shown(true),
+            });
+            Some((harmless(name) + &line.unwrap_or_default(), narrow(sides)))
+        })
+    }
+
     /// Every line, whole and with its newline.
     pub fn for_programs(&self) -> Table<'_> {
         let rows = self.sections.iter().flat_map(|(name, pairs)| {

@@ -10,7 +10,7 @@ use faultlab::collect::{Collection, Collector, Event, planned_decision_runs, pla
 use faultlab::error::IoContext;
 use faultlab::probe::{Analysis, Case, Findings};
 use faultlab::run::Transcript;
-use faultlab::spectra::{Decisions, Group, Quality};
+use faultlab::spectra::{Decisions, Group, Quality, TestId};
 use faultlab::store::Store;
 use faultlab::subject::{Subject, Test, Version};
 use faultlab::{Error, Result};
@@ -125,20 +125,14 @@ impl Context {
         self.work_on(subject, 2, |collector| collector.rerun(subject, version, test))
     }
 
-    /// What the mutants of `version` tell, whose runs are the only faulty ones in `collection`.
-    pub fn probe(
-        &self,
-        analysis: &Analysis,
-        subject: &Subject,
-        version: &Version,
-        collection: &Collection,
-    ) -> Result<Findings> {
-        let case = Case::of_collected(subject, version, collection);
-        let findings = self.work_on(subject, 0, |collector| analysis.run(collector, &case))?;
+    /// What the mutants of a case tell.
+    pub fn probe(&self, case: &Case<'_>, subject: &Subject, analysis: Analysis) -> Result<Findings> {
+        let findings = self.work_on(subject, 0, |collector| analysis.run(collector, case))?;
+        self.console.detail(format_args!("{} mutants made {} runs", findings.mutants, findings.runs));
         if findings.is_cut_short {
             self.console.warn(format_args!(
                 "{} {}: the budget of {:?} ran out before the planned runs of mutants did, so another try may rank differently",
-                subject.name, version.name, analysis.budget
+                subject.name, case.version(), analysis.budget
             ));
         }
         Ok(findings)
@@ -226,23 +220,31 @@ impl Context {
         Ok(only.expect("one subject gives one collection"))
     }
 
-    fn warn_of(&self, subject: &Subject, collection: &Collection) {
-        let label = subject.label();
-        let warn = |tests: &[_], what: &str| {
-            if !tests.is_empty() {
-                self.console.warn(format_args!("{label}: {what}: {}", ranges(tests)));
-            }
-        };
+    /// Of the tests that are left out, and those that the golden version does not survive.
+    pub fn warn_of_tests(&self, subject: &Subject, collection: &Collection) {
+        let warn = |tests: &[_], what| self.warn_of_some(subject, tests, what);
         warn(&collection.flaky, "flaky tests, whose golden runs disagree, are left out");
         warn(
             &collection.unconfined,
             "tests that need a shell are left out, unless you pass --unconfined",
         );
         warn(&collection.golden.killed(), "a signal or a limit ends the golden version on tests");
+    }
+
+    pub fn warn_of_some(&self, subject: &Subject, tests: &[TestId], what: &str) {
+        if !tests.is_empty() {
+            self.console.warn(format_args!("{}: {what}: {}", subject.label(), ranges(tests)));
+        }
+    }
+
+    fn warn_of(&self, subject: &Subject, collection: &Collection) {
+        let label = subject.label();
+        self.warn_of_tests(subject, collection);
         for version in [&collection.golden].into_iter().chain(&collection.versions) {
             let mut missing = version.of_quality(Quality::Missing);
             missing.retain(|test| collection.unconfined.binary_search(test).is_err());
-            warn(&missing, &format!("{} left no usable coverage on tests", version.name));
+            let what = format!("{} left no usable coverage on tests", version.name);
+            self.warn_of_some(subject, &missing, &what);
         }
         if let Some(other) = &collection.other_golden {
             let (differing, tests) = (collection.failing(other).len(), collection.pool().len());

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use faultlab::Result;
 use faultlab::localize::Method;
-use faultlab::probe::{Analysis, Scoring};
+use faultlab::probe::{Analysis, Case, Scoring};
 use faultlab::study::prioritization::Results;
 use faultlab::subject::Subject;
 
@@ -23,7 +23,8 @@ pub fn add(context: &Context, programs: &[Subject], results: &mut Results) -> Re
         let version = subject.version(&version.name)?;
         context.console.note(format_args!("running mutants of {} {}", subject.name, version.name));
         let collection = context.collect((subject, vec![version]))?;
-        let findings = context.probe(&analysis, subject, version, &collection)?;
+        let case = Case::new(subject, version, &collection, collection.pool());
+        let findings = context.probe(&case, subject, analysis)?;
         let dataset = collection.dataset(subject)?;
         Ok(Some(Scoring::Mutation(&findings).rank(&dataset.versions[0], &dataset.pool, ties)))
     })

@@ -1,6 +1,7 @@
 //! A subject described by a `subject.toml`.
 
 mod base;
+mod change;
 mod project;
 mod schema;
 #[cfg(test)]
@@ -15,12 +16,13 @@ use bstr::ByteSlice;
 use toml::Spanned;
 
 use self::base::Opener;
+pub(crate) use self::change::read_change;
 use self::schema::{Compare, Document, Tests};
 use super::plan::{Dialect, Plan};
 use super::text::{self, excerpt};
 use super::tree::confined;
 use super::volume::Volume;
-use super::{Comparison, FileTree, Limits, Subject, Test};
+use super::{Comparison, FileTree, Limits, Subject, Test, Version};
 use crate::spectra::Group;
 use crate::{Error, Result};
 
@@ -32,15 +34,22 @@ const MAX_TIMEOUT_SECONDS: f64 = 86_400.0;
 /// The subject that the manifest at `path` describes.
 pub(crate) fn read(volume: &Volume, path: &Path, group: Group, open: Opener) -> Result<Subject> {
     let bytes = volume.read(path)?;
-    let folder = path.parent().filter(|p| !p.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let manifest = Manifest { volume, path, folder, bytes: text::without_bom(&bytes) };
+    let manifest = Manifest::new(volume, path, &bytes);
     let document = manifest.parse()?;
-    if let Some(base) = &document.base {
-        return manifest.on_base(&document, base, open);
+    match &document.base {
+        Some(base) => manifest.on_base(&document, base, open),
+        None => whole(&manifest, &document, group, manifest.versions(&document)?),
     }
-    let name = manifest.name(&document)?;
+}
+
+fn whole(
+    manifest: &Manifest<'_>,
+    document: &Document,
+    group: Group,
+    (golden, versions): (Version, Vec<Version>),
+) -> Result<Subject> {
+    let name = manifest.name(document)?;
     let inputs = manifest.inputs(&document.tests)?;
-    let (golden, versions) = manifest.versions(&document)?;
     let listed = golden.project.iter().flat_map(|project| &project.programs);
     let mut programs: Vec<String> =
         listed.filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())).collect();
@@ -52,7 +61,7 @@ pub(crate) fn read(volume: &Volume, path: &Path, group: Group, open: Opener) -> 
         release: None,
         pool: None,
         other_golden: None,
-        origin: folder.to_owned(),
+        origin: manifest.folder.to_owned(),
         base: None,
         group,
         golden,
@@ -76,7 +85,12 @@ struct Manifest<'a> {
     bytes: &'a [u8],
 }
 
-impl Manifest<'_> {
+impl<'a> Manifest<'a> {
+    fn new(volume: &'a Volume, path: &'a Path, bytes: &'a [u8]) -> Self {
+        let folder = path.parent().filter(|p| !p.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        Self { volume, path, folder, bytes: text::without_bom(bytes) }
+    }
+
     fn parse(&self) -> Result<Document> {
         let text = str::from_utf8(self.bytes).map_err(|error| {
             let line = self.line_at(error.valid_up_to());

@@ -22,25 +22,38 @@ type Reading<'a> = dyn Fn(String, &mut SourceFolder) -> Result<Version> + 'a;
 impl Manifest<'_> {
     /// The golden version and the faulty ones.
     pub(super) fn versions(&self, document: &Document) -> Result<(Version, Vec<Version>)> {
+        let source = self.source(&document.build)?;
+        let (golden, folder) = self.golden(document, &source)?;
+        let changed =
+            |name, folder: &mut SourceFolder| self.version(name, folder, &document.build, &golden);
+        let versions = self.faulty_versions(document, &folder, &golden, &changed)?;
+        Ok((golden, versions))
+    }
+
+    pub(super) fn source(&self, build: &Build) -> Result<PathBuf> {
+        let Some(value) = &build.source else { return Ok(self.folder.to_owned()) };
+        self.subfolder(value).map_err(|error| match &build.fetch {
+            Some(how) => self.error(value, "the sources are not here yet", format!("run `{how}`")),
+            None => error,
+        })
+    }
+
+    /// The version in the folder `source`, and that folder for others to start from.
+    pub(super) fn golden<'s>(
+        &'s self,
+        document: &Document,
+        source: &'s Path,
+    ) -> Result<(Version, SourceFolder<'s>)> {
         let build = &document.build;
-        let source = match &build.source {
-            Some(value) => self.subfolder(value).map_err(|error| match &build.fetch {
-                Some(how) => {
-                    self.error(value, "the sources are not here yet", format!("run `{how}`"))
-                }
-                None => error,
-            })?,
-            None => self.folder.to_owned(),
-        };
         let not_source: Vec<_> = (document.version.iter())
             .filter_map(|fault| fault.get_ref().folder.as_ref())
             .chain(&document.tests.inputs)
-            .filter_map(|value| self.path_within(&source, &self.folder.join(value.get_ref())))
+            .filter_map(|value| self.path_within(source, &self.folder.join(value.get_ref())))
             .collect();
-        let project = self.project(document, &source)?.map(Arc::new);
+        let project = self.project(document, source)?.map(Arc::new);
         let mut folder = match &project {
-            Some(project) => SourceFolder::holding(self.volume, &source, &project.original),
-            None => SourceFolder::open(self.volume, &source, &not_source)?,
+            Some(project) => SourceFolder::holding(self.volume, source, &project.original),
+            None => SourceFolder::open(self.volume, source, &not_source)?,
         };
         let settings = Version {
             name: String::new(),
@@ -53,10 +66,7 @@ impl Manifest<'_> {
             scope: self.scope(&document.coverage)?,
             faulty_lines: None,
         };
-        let golden = self.version(GOLDEN.into(), &mut folder, build, &settings)?;
-        let changed = |name, folder: &mut SourceFolder| self.version(name, folder, build, &golden);
-        let versions = self.faulty_versions(document, &folder, &golden, &changed)?;
-        Ok((golden, versions))
+        Ok((self.version(GOLDEN.into(), &mut folder, build, &settings)?, folder))
     }
 
     /// Each starts as a copy of `folder`, which holds `golden`.
