@@ -62,7 +62,8 @@ impl Triage {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         let change = &Change::open(&self.subject, &self.baseline)?;
         let (console, subject) = (&context.console, &change.subject);
-        for folder in [&self.junit, &self.sarif].into_iter().flatten().filter_map(|it| it.parent()) {
+        for folder in [&self.junit, &self.sarif].into_iter().flatten().filter_map(|it| it.parent())
+        {
             std::fs::create_dir_all(folder).cannot("create", folder)?;
         }
         let triage = triage::Triage {
@@ -117,6 +118,10 @@ impl Triage {
             0 => "none failed".into(),
             count => format!("{count} failed: {}", ranges(&failing)),
         };
-        console.caption(format_args!("ran {} of {} tests; {outcome}", ran.len(), collection.pool().len()))
+        console.caption(format_args!(
+            "ran {} of {} tests; {outcome}",
+            ran.len(),
+            collection.pool().len()
+        ))
     }
 }

@@ -94,7 +94,8 @@ pub(super) fn attempt(
             };
             shown.iter().map(run).collect()
         };
-        let both = transcribe(&golden_runner, None)?.into_iter().zip(transcribe(&runner, Some(&golden))?);
+        let both =
+            transcribe(&golden_runner, None)?.into_iter().zip(transcribe(&runner, Some(&golden))?);
         Ok(Attempt {
             transcripts: both.map(Into::into).collect(),
             collection: stock.collection(&golden, &[version], vec![history]),

@@ -48,7 +48,10 @@ pub(super) fn collect(
     Ok(collection)
 }
 
-pub(super) fn with_job<T>(stock: &Stock<'_>, work: impl FnOnce(&Job<'_>) -> Result<T>) -> Result<T> {
+pub(super) fn with_job<T>(
+    stock: &Stock<'_>,
+    work: impl FnOnce(&Job<'_>) -> Result<T>,
+) -> Result<T> {
     let Stock { collector, subject, keys, tests, .. } = stock;
     with_workshop(collector, subject, |builder, bench| {
         work(&Job { collector, subject, keys, tests, builder, bench, fallback_notice: Once::new() })

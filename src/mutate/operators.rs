@@ -87,7 +87,11 @@ struct Mutator<'a> {
 
 impl Mutator<'_> {
     fn add(&mut self, operator: Operator, tokens: Span, template: impl Into<String>) {
-        self.changes.push(Change { operator, tokens, template: template.into() });
+        let template = template.into();
+        // A variable that is a whole value, for one, is met twice.
+        if !self.changes.iter().any(|it| it.tokens == tokens && it.template == template) {
+            self.changes.push(Change { operator, tokens, template });
+        }
     }
 
     /// Whether the token opens or closes the parentheses around a type's name.
@@ -159,14 +163,18 @@ impl Mutator<'_> {
         }
     }
 
-    fn negate(&mut self, span: Span) {
-        let code = self.code;
+    /// Whether it has no operator with two operands outside brackets.
+    fn is_single(&self, span: &Span) -> bool {
         let is_infix = |at| {
-            code.is_punctuator(at)
-                && self.follows_operand(at, &span)
-                && !code.is_among(at, "( [ . -> ++ --")
+            self.code.is_punctuator(at)
+                && self.follows_operand(at, span)
+                && !self.code.is_among(at, "( [ . -> ++ --")
         };
-        let is_single = !code.outermost(span.clone()).any(is_infix);
+        !self.code.outermost(span.clone()).any(is_infix)
+    }
+
+    fn negate(&mut self, span: Span) {
+        let (code, is_single) = (self.code, self.is_single(&span));
         match code.word(span.start) {
             _ if self.constants.is_constant(span.clone()) => {}
             b"!" if is_single => self.add(Operator::Negation, span.start..span.start + 1, ""),
@@ -200,7 +208,7 @@ impl Mutator<'_> {
     fn value(&mut self, span: Span) {
         // A single token has such mutants already.
         if span.len() > 1 {
-            self.offset(span.clone(), "({}) ");
+            self.offset(span.clone(), if self.is_single(&span) { "{} " } else { "({}) " });
         }
         if !span.is_empty() && !self.constants.is_constant(span.clone()) {
             for constant in ["0", "1"] {

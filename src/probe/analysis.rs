@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::evidence::{Outlook, Scale, Trial};
+use super::evidence::{Outlook, Scale, Trial, shares};
 use super::search::{Candidate, Search};
 use super::trials::{Trials, Workbench, starting_cost, with_workbench};
 use crate::collect::{Collection, Collector, VersionRuns};
@@ -160,7 +160,7 @@ impl Analysis {
             work: self.budget.mul_f64(WORK_PER_SECOND),
         };
         if tests.failed.is_empty() {
-            return Ok(inquiry.by_coverage().finished());
+            return Ok(inquiry.finish(inquiry.by_coverage()));
         }
         let sample = inquiry.sample(tests, self.seed);
         let work = |workbench: &Workbench<'_>| inquiry.run(workbench, sample, deadline);
@@ -200,7 +200,7 @@ struct Inquiry<'a> {
 }
 
 impl Inquiry<'_> {
-    /// Its scores are logarithms of weights until it is [finished](Findings::finished).
+    /// Its scores are logarithms of weights until [`Self::finish`] has them.
     fn by_coverage(&self) -> Findings {
         let scale = Scale { all: self.all, usable: self.all };
         Findings {
@@ -210,6 +210,14 @@ impl Inquiry<'_> {
             runs: 0,
             is_cut_short: false,
         }
+    }
+
+    fn finish(&self, findings: Findings) -> Findings {
+        let elements = &self.case.runs.spectra[Level::Statement].elements;
+        let share_file =
+            |a: usize, b: usize| elements[a].location.file == elements[b].location.file;
+        let scores = shares(&findings.scores, &self.lines, self.all.failed, share_file);
+        Findings { scores, ..findings }
     }
 
     /// As many of the tests as it can afford to run once, in a random order.
@@ -268,12 +276,6 @@ impl Inquiry<'_> {
         let mut candidates = Vec::from_iter(mutants.iter().filter_map(candidate));
         search.run(&mut candidates, self.work.saturating_sub(setup))?;
 
-        if std::env::var_os("ZDUMP").is_some() {
-            eprintln!(
-                "ZDUMP {}",
-                serde_json::json!({"usable": [scale.usable.failed, scale.usable.passed], "setup": setup.as_secs_f64(), "m": Vec::from_iter(candidates.iter().map(|c| (c.column, c.operator, c.trial)))})
-            );
-        }
         for candidate @ &Candidate { mutant, column, trial, .. } in &candidates {
             findings.mutants += usize::from(trial.failing.tried > 0);
             findings.runs += (trial.failing.tried + trial.passing.tried) as usize;
@@ -285,7 +287,7 @@ impl Inquiry<'_> {
             }
         }
         findings.is_cut_short = trials.is_late();
-        Ok(findings.finished())
+        Ok(self.finish(findings))
     }
 
     /// Without the tests that are unusable or too slow, and with the two cheapest failing ones
@@ -307,15 +309,5 @@ impl Inquiry<'_> {
         tests.failed.retain(|test| is_cheap(test) || cheapest.first() == Some(test));
         tests.passed.retain(is_cheap);
         tests
-    }
-}
-
-impl Findings {
-    /// Turns the logarithms of weights into shares.
-    fn finished(mut self) -> Self {
-        self.scores.iter_mut().for_each(|score| *score = score.exp());
-        let whole = self.scores.iter().sum::<f64>().max(f64::MIN_POSITIVE);
-        self.scores.iter_mut().for_each(|score| *score /= whole);
-        self
     }
 }

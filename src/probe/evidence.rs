@@ -22,6 +22,9 @@ const BROKEN: f64 = -1.25;
 const STEERING: f64 = 0.5;
 /// For any mutant, so that one with a slight effect says less than coverage alone.
 const MUTANT: f64 = -1.25;
+/// What a line gets of the weight of the next executable line on each side, and of the one after.
+/// No mutant repairs missing code, but those around its place often have some effect.
+const NEIGHBOURS: [f64; 2] = [0.2, 0.06];
 
 /// How a mutant fared on some tests of one verdict.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -115,4 +118,27 @@ impl Scale {
         RECALL * (failed / f64::from(self.all.failed) + LEAST_RECALL).ln()
             + PRECISION * ((failed + 0.5) / (failed + passed + 1.0)).ln()
     }
+}
+
+/// Each line's share of the suspicion, from the logarithms of the weights. `failed` tests fail in
+/// all, and `share_file` tells whether two lines do.
+pub(super) fn shares(
+    logarithms: &[f64],
+    lines: &[Counts<u32>],
+    failed: u32,
+    share_file: impl Fn(usize, usize) -> bool,
+) -> Vec<f64> {
+    let weights = Vec::from_iter(logarithms.iter().map(|it| it.exp()));
+    let with_neighbours = |line: usize| {
+        let sides = NEIGHBOURS.into_iter().zip(1..).flat_map(|(part, distance)| {
+            [line.wrapping_sub(distance), line + distance].map(|other| (part, other))
+        });
+        let near = sides.filter(|&(_, other)| other < lines.len() && share_file(line, other));
+        let recall = f64::from(lines[line].failed) / f64::from(failed.max(1));
+        weights[line]
+            + recall.powf(RECALL) * near.map(|(part, other)| part * weights[other]).sum::<f64>()
+    };
+    let weights = Vec::from_iter((0..lines.len()).map(with_neighbours));
+    let whole = weights.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+    weights.into_iter().map(|weight| weight / whole).collect()
 }

@@ -33,7 +33,9 @@ impl Baseline {
                 format!("write `./{shown}` for the folder, or `{shown}^0` for the revision"),
             )),
             (Err(said), false) => Err(Error::unmet(
-                format!("the baseline `{shown}` is neither a folder nor a git revision here: {said}"),
+                format!(
+                    "the baseline `{shown}` is neither a folder nor a git revision here: {said}"
+                ),
                 "correct the name; in a shallow clone, fetch the revision first",
             )),
         }
@@ -49,12 +51,16 @@ impl Baseline {
             let top = git.run(["rev-parse", "--show-toplevel"])?;
             let git = Git { folder: top.as_ref(), index: Some(&index) };
             git.run(["read-tree".as_ref(), commit])?;
-            let prefix = ["--prefix=".as_ref(), tree.as_os_str(), "/".as_ref()].join(OsStr::new(""));
+            let prefix =
+                ["--prefix=".as_ref(), tree.as_os_str(), "/".as_ref()].join(OsStr::new(""));
             git.run(["checkout-index".as_ref(), "--all".as_ref(), &*prefix])?;
             Ok(tree.join(inner))
         };
         let folder = check_out().map_err(|said: String| {
-            Error::unmet(format!("git cannot check out `{name}`: {said}"), "give a folder as the baseline")
+            Error::unmet(
+                format!("git cannot check out `{name}`: {said}"),
+                "give a folder as the baseline",
+            )
         })?;
         Ok(Self { folder, checkout: Some((name, scratch)) })
     }

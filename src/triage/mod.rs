@@ -59,7 +59,8 @@ impl Triage {
     /// The baseline's runs come from the store where it has them.
     pub fn run(&self, collector: &Collector<'_>, change: &Change) -> Result<Attempt> {
         let order = |baseline: &Collection| {
-            let mut order = order_pool(&baseline.dataset(&change.subject)?, self.technique, self.seed);
+            let mut order =
+                order_pool(&baseline.dataset(&change.subject)?, self.technique, self.seed);
             // 7% of 100 tests is a hair over 7 in floats.
             order.truncate((order.len() as f64 * self.share - 1e-9).ceil().max(1.0) as usize);
             Ok(order)

@@ -38,7 +38,8 @@ fn it_finds_a_fault_that_coverage_ties_with_every_line_and_says_why() {
     let line = "weight > 20";
     let repaired = FEES.replace("weight >= 20", &line.replacen(quoted[1], quoted[3], 1));
     lab.write("repaired.c", repaired);
-    let outputs = |source| lab.shell(&format!("gcc {source}; for n in $(seq 30); do ./a.out $n; done"));
+    let outputs =
+        |source| lab.shell(&format!("gcc {source}; for n in $(seq 30); do ./a.out $n; done"));
     assert_eq!(outputs("repaired.c"), outputs("s/p.c"));
     assert_has(&lab.ok(&format!("{LOCALIZE} --html v1.html")).stdout, &["p.c:6: changing"]);
     assert_has(&lab.read("v1.html"), &["failing tests pass"]);

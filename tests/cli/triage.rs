@@ -25,7 +25,11 @@ fn lab() -> Lab {
     let lab = Lab::with_subject(SOURCE, &plan, "", 0);
     lab.write("s/.gitattributes", "p.c export-ignore\n");
     lab.shell(&format!("cp -r s old; cd s; git init -q; {COMMIT}"));
-    lab.edit("s/p.c", "  if (n % 10 == 0)\n    n = n / 10;", "\n  if (n % 10 == 0)\n    n = n / 5;");
+    lab.edit(
+        "s/p.c",
+        "  if (n % 10 == 0)\n    n = n / 10;",
+        "\n  if (n % 10 == 0)\n    n = n / 5;",
+    );
     lab
 }
 
@@ -64,9 +68,15 @@ fn it_follows_the_ordering_and_stops_where_it_is_told() {
         let flags = format!("--baseline old --technique art-st-maxmin --failures 2 {flags}");
         // The ordering's random choices go by the subject's name.
         lab.write("s/subject.toml", "name = 'old'");
-        assert_has(&failing(&lab, &flags).stdout, &[&format!("ran {} of 40 tests; 2 failed", second[0])]);
+        assert_has(
+            &failing(&lab, &flags).stdout,
+            &[&format!("ran {} of 40 tests; 2 failed", second[0])],
+        );
     }
-    assert_has(&failing(&lab, "--baseline old --share 7%").stdout, &["ran 3 of 40 tests; 1 failed"]);
+    assert_has(
+        &failing(&lab, "--baseline old --share 7%").stdout,
+        &["ran 3 of 40 tests; 1 failed"],
+    );
 
     lab.edit("s/p.c", "  return 0;", "  usleep(200000);\n  return 0;");
     let stopped = lab.run("triage s --baseline old --budget 0.1 -j 1").stdout;
@@ -87,7 +97,10 @@ fn the_files_for_ci_hold_every_test_and_the_suspects() {
     let results = log["runs"][0]["results"].as_array().unwrap();
     let place = &results[0]["locations"][0]["physicalLocation"];
     assert_eq!(place["artifactLocation"]["uri"], "my%20s/p.c");
-    assert_eq!((&place["region"]["startLine"], &results[0]["level"]), (&7.into(), &"warning".into()));
+    assert_eq!(
+        (&place["region"]["startLine"], &results[0]["level"]),
+        (&7.into(), &"warning".into())
+    );
 
     lab.ok("triage s --baseline old --share 0 --technique random --seed 1 --sarif ci/t.sarif");
     assert_has(&lab.read("ci/t.sarif"), &["\"results\": []"]);

@@ -12,6 +12,8 @@ mod recipe;
 mod site;
 mod watch;
 
+use std::ptr;
+
 use bstr::ByteSlice;
 pub(crate) use command::Shell;
 pub(super) use recipe::Recipe;
@@ -61,14 +63,17 @@ impl Builder<'_> {
         let follow = |recipe: &Recipe| {
             self.follow(subject, version, recipe.blueprint(subject, version), dialect.clone())
         };
-        let golden = match self.recipe.get() {
-            Some(recipe) => recipe,
-            None => {
-                let recipe = self.recipe_of(subject, &subject.golden, project)?;
-                self.recipe.get_or_init(|| recipe)
-            }
-        };
-        if golden.serves(version, project) {
+        let is_shared = subject.golden.project.as_deref().is_some_and(|it| ptr::eq(it, project));
+        if is_shared && self.recipe.get().is_none() {
+            // Where mutants are tried, a faulty version stands as the golden one.
+            let (sources, defines) = (project.original.clone(), Vec::new());
+            let original = Version { sources, defines, ..subject.golden.clone() };
+            let recipe = self.recipe_of(subject, &original, project)?;
+            self.recipe.get_or_init(|| recipe);
+        }
+        if let Some(golden) =
+            self.recipe.get().filter(|it| is_shared && it.serves(version, project))
+        {
             let built = follow(golden)?;
             // The fault may need a file, or a member of an archive, that the golden version does not.
             let lacks_something = match &built {

@@ -127,10 +127,11 @@ impl Recipe {
                 files.insert(path, entry).expect("the entries come from one folder");
             }
         }
-        for (path, entry) in version.project.iter().flat_map(|it| it.changes(&version.sources)) {
+        if let Some(project) = &version.project {
             let mentions = |text: Option<&[u8]>| text.is_some_and(mentions_spawning);
-            spawns |= mentions(entry.and_then(Entry::bytes))
-                && !mentions(subject.golden.sources.file(path));
+            spawns |= project.changes(&version.sources).any(|(path, entry)| {
+                mentions(entry.and_then(Entry::bytes)) && !mentions(project.original.file(path))
+            });
         }
         Blueprint::new(subject, files, self.units.clone(), self.targets.clone(), spawns)
     }

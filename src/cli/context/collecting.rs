@@ -126,9 +126,15 @@ impl Context {
     }
 
     /// What the mutants of a case tell.
-    pub fn probe(&self, case: &Case<'_>, subject: &Subject, analysis: Analysis) -> Result<Findings> {
+    pub fn probe(
+        &self,
+        case: &Case<'_>,
+        subject: &Subject,
+        analysis: Analysis,
+    ) -> Result<Findings> {
         let findings = self.work_on(subject, 0, |collector| analysis.run(collector, case))?;
-        self.console.detail(format_args!("{} mutants made {} runs", findings.mutants, findings.runs));
+        self.console
+            .detail(format_args!("{} mutants made {} runs", findings.mutants, findings.runs));
         if findings.is_cut_short {
             self.console.warn(format_args!(
                 "{} {}: the budget of {:?} ran out before the planned runs of mutants did, so another try may rank differently",

@@ -37,8 +37,12 @@ impl TriageReport<'_> {
             let outcome = match failures.get(&test) {
                 Some(&nth) => Outcome::Failed(self.differences(nth)),
                 None if ran.contains(&test) => Outcome::Passed,
-                None if is_in(&attempt.collection.flaky) => Outcome::Skipped("flaky on the baseline"),
-                None if is_in(&attempt.collection.unconfined) => Outcome::Skipped("cannot be confined"),
+                None if is_in(&attempt.collection.flaky) => {
+                    Outcome::Skipped("flaky on the baseline")
+                }
+                None if is_in(&attempt.collection.unconfined) => {
+                    Outcome::Skipped("cannot be confined")
+                }
                 None => Outcome::Skipped("the run stopped before it"),
             };
             (format!("{test}: {}", self.command(test)), outcome)

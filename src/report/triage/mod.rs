@@ -97,11 +97,20 @@ impl<'a> TriageReport<'a> {
         let mut texts = Vec::new();
         if let Some([old, new]) = transcripts.get(nth) {
             let sides = SideBySide::new(&self.change.subject.tests[test], old, new);
-            texts.extend(sides.first_differences().map(|(name, [old, new])| format!("{name}: {old} → {new}")));
+            texts.extend(
+                sides
+                    .first_differences()
+                    .map(|(name, [old, new])| format!("{name}: {old} → {new}")),
+            );
         }
-        let [old, new] = [&collection.golden, &collection.versions[0]].map(|it| it.observations[test].ending);
+        let [old, new] =
+            [&collection.golden, &collection.versions[0]].map(|it| it.observations[test].ending);
         if texts.is_empty() {
-            texts.push(if old == new { "the outputs differ".into() } else { format!("ending: {old} → {new}") });
+            texts.push(if old == new {
+                "the outputs differ".into()
+            } else {
+                format!("ending: {old} → {new}")
+            });
         }
         texts
     }

@@ -20,23 +20,30 @@ impl TriageReport<'_> {
     /// Writes a result for each of the [`lines`](Self::lines). Files below the folder `root` get
     /// their paths from it.
     pub fn save_sarif(&self, path: &Path, top: usize, root: &Path) -> Result<()> {
-        let [source, root] = [&self.change.source, root].map(|it| it.canonicalize().cannot("read", it));
+        let [source, root] =
+            [&self.change.source, root].map(|it| it.canonicalize().cannot("read", it));
         let (source, root) = (source?, root?);
         let results = self.suspects(top).map(|line| {
             let location = self.location(line);
             let file = source.join(&location.file);
-            let (scheme, file) = file.strip_prefix(&root).map_or(("file://", &*file), |it| ("", it));
-            let uri = format!("{scheme}{}", percent_encode(file.as_os_str().as_bytes(), NOT_IN_PATHS));
-            self.result(line, json!({
-                "artifactLocation": { "uri": uri },
-                "region": { "startLine": location.line.max(1) },
-            }))
+            let (scheme, file) =
+                file.strip_prefix(&root).map_or(("file://", &*file), |it| ("", it));
+            let uri =
+                format!("{scheme}{}", percent_encode(file.as_os_str().as_bytes(), NOT_IN_PATHS));
+            self.result(
+                line,
+                json!({
+                    "artifactLocation": { "uri": uri },
+                    "region": { "startLine": location.line.max(1) },
+                }),
+            )
         });
         let rule = json!({
             "id": RULE,
             "shortDescription": { "text": "Tests that differ from the baseline point at this line" },
         });
-        let driver = json!({ "name": "faultlab", "version": env!("CARGO_PKG_VERSION"), "rules": [rule] });
+        let driver =
+            json!({ "name": "faultlab", "version": env!("CARGO_PKG_VERSION"), "rules": [rule] });
         let log = json!({
             "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
             "version": "2.1.0",

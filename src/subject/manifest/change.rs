@@ -20,7 +20,8 @@ pub(crate) fn read_change(path: &Path, earlier: &Path) -> Result<(Subject, PathB
         return Err(now.error(base, "a subject with a base has no working tree", cure));
     }
     let source = now.source(&document.build)?;
-    let mut working = Version { name: "the working tree".into(), ..now.golden(&document, &source)?.0 };
+    let mut working =
+        Version { name: "the working tree".into(), ..now.golden(&document, &source)?.0 };
 
     let old_path = earlier.join(path.file_name().unwrap_or_default());
     let old_bytes = if old_path.exists() { Volume::Disk.read(&old_path)? } else { bytes.clone() };
@@ -34,7 +35,8 @@ pub(crate) fn read_change(path: &Path, earlier: &Path) -> Result<(Subject, PathB
             "name another baseline, and give `source` as a relative path",
         ));
     }
-    let golden = Version { name: "the baseline".into(), ..then.golden(&old_document, &old_source)?.0 };
+    let golden =
+        Version { name: "the baseline".into(), ..then.golden(&old_document, &old_source)?.0 };
 
     let programs = |version: &Version| -> Vec<_> {
         let paths = version.project.iter().flat_map(|project| &project.programs);
