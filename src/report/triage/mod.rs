@@ -36,7 +36,9 @@ impl<'a> TriageReport<'a> {
         runs: &'a FaultyVersion,
         scoring: Scoring<'a>,
     ) -> Self {
-        let ranking = scoring.rank(runs, &attempt.ran, Ties::Worst);
+        let mut ranking = scoring.rank(runs, &attempt.ran, Ties::Worst);
+        let is_unchanged = |column| runs.faulty_lines.binary_search(&column).is_err();
+        ranking.lines.sort_by_key(|line| (line.rank, is_unchanged(line.column)));
         let view = SourceView::new(&change.subject, change.working_tree(), runs, &attempt.ran);
         Self { change, attempt, runs, scoring, ranking, view }
     }
