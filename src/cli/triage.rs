@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use faultlab::collect::{Attempt, Brakes};
 use faultlab::error::IoContext;
-use faultlab::localize::Method;
+use faultlab::localize::{Formula, Method};
 use faultlab::prioritize::Technique;
-use faultlab::probe::{Analysis, Case, Scoring};
+use faultlab::probe::{Analysis, Case, Findings, Scoring};
 use faultlab::report::{Format, TriageReport};
 use faultlab::triage::{self, Change};
 use faultlab::{Error, Result};
@@ -80,16 +80,11 @@ impl Triage {
         let what = "the working tree left no usable coverage on tests";
         context.warn_of_some(subject, &attempt.uncovered(), what);
 
-        let findings;
-        let scoring = match &self.formula {
-            Method::Spectra(formula) => Scoring::Formula(formula),
-            Method::Mutation => {
-                let Attempt { collection, ran, .. } = &attempt;
-                let case = Case::new(subject, change.working_tree(), collection, ran.clone());
-                let budget = self.mutation_budget.unwrap_or(Analysis::BUDGET);
-                findings = context.probe(&case, subject, Analysis { budget, seed: triage.seed })?;
-                Scoring::Mutation(&findings)
-            }
+        let (findings, fallback) = (self.probe(context, change, &attempt)?, Formula::Ochiai.into());
+        let scoring = match (&self.formula, &findings) {
+            (Method::Spectra(formula), _) => Scoring::Formula(formula),
+            (Method::Mutation, Some(findings)) => Scoring::Mutation(findings),
+            (Method::Mutation, None) => Scoring::Formula(&fallback),
         };
         let runs = attempt.collection.dataset(subject)?.versions.remove(0);
         let report = TriageReport::new(change, &attempt, &runs, scoring);
@@ -101,6 +96,23 @@ impl Triage {
         }
         self.print(console, &report, &attempt)?;
         Ok(if attempt.failures.is_empty() { ExitCode::SUCCESS } else { super::TESTS_FAILED.into() })
+    }
+
+    /// The mutants' findings, if they are wanted. Trouble with them must not cost the tests' results.
+    fn probe(&self, context: &Context, change: &Change, attempt: &Attempt) -> Result<Option<Findings>> {
+        if self.formula != Method::Mutation {
+            return Ok(None);
+        }
+        let Attempt { collection, ran, .. } = attempt;
+        let case = Case::new(&change.subject, change.working_tree(), collection, ran.clone());
+        let budget = self.mutation_budget.unwrap_or(Analysis::BUDGET);
+        match context.probe(&case, &change.subject, Analysis { budget, seed: context.seed() }) {
+            Err(error @ Error::Input { .. }) => {
+                context.console.warn(format_args!("ochiai ranks the lines instead: {error}"));
+                Ok(None)
+            }
+            findings => findings.map(Some),
+        }
     }
 
     fn print(&self, console: &Console, report: &TriageReport<'_>, attempt: &Attempt) -> Result<()> {

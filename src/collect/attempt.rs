@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::history::History;
 use super::job::{Job, with_job};
+use super::keys::version_key;
 use super::stock::Stock;
 use super::workshop::share_out;
 use super::{Collection, Collector, Event};
@@ -56,7 +57,9 @@ pub(super) fn attempt(
     brakes: Brakes,
 ) -> Result<Attempt> {
     let stock = Stock::new(collector, subject)?;
-    let (mut golden, mut history) = (stock.load(&subject.golden)?, stock.load(version)?);
+    let mut golden = stock.load(&subject.golden)?;
+    // These runs are not stored: whoever tries again wants to know whether a failure recurs.
+    let mut history = History::new(version_key(collector, subject, version), &stock.keys, Vec::new());
     with_job(&stock, |job| {
         let golden_runner = job.fill_golden(&mut golden)?;
         job.confirm(&mut golden, &golden_runner, &[])?;
@@ -67,7 +70,7 @@ pub(super) fn attempt(
         // A failure that turns out to be flaky has not used up one of those allowed.
         loop {
             let runs = pass.run(&order, &golden, &history)?;
-            job.record(&mut history, &runner, version, runs, Some(&golden))?;
+            history.push(job.checked(&history, &runner, version, runs, Some(&golden))?);
             job.confirm(&mut golden, &golden_runner, std::slice::from_ref(&history))?;
             let before = order.len();
             order.retain(|&test| !golden.is_flaky(test));

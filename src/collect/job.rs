@@ -157,21 +157,23 @@ impl<'a> Job<'a> {
         if golden.is_none() && !history.missing(tests).is_empty() {
             self.tell_of_idle_commands(&runs);
         }
-        self.record(history, runner, version, runs, golden)
+        if !runs.is_empty() {
+            let batch = self.checked(history, runner, version, runs, golden)?;
+            self.collector.store.save(history.key, &batch)?;
+            history.push(batch);
+        }
+        Ok(())
     }
 
-    /// Checks a sample of `runs` against gcov, and stores them all.
-    pub fn record(
+    /// `runs` as a batch for `history`, once a sample of them has been checked against gcov.
+    pub fn checked(
         &self,
-        history: &mut History<'_>,
+        history: &History<'_>,
         runner: &Runner<'a>,
         version: &Version,
         runs: Vec<(TestId, Run)>,
         golden: Option<&History<'_>>,
-    ) -> Result<()> {
-        if runs.is_empty() {
-            return Ok(());
-        }
+    ) -> Result<Batch> {
         let engine = self.engine(runner);
         if engine == Engine::Fast {
             let label = format!("{} {}", self.subject.name, version.name);
@@ -210,9 +212,7 @@ impl<'a> Job<'a> {
             });
         }
         batch.finished = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |age| age.as_nanos() as u64);
-        self.collector.store.save(history.key, &batch)?;
-        history.push(batch);
-        Ok(())
+        Ok(batch)
     }
 
     /// A command with a wrong name for the program would pass on every version.

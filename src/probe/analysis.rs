@@ -98,8 +98,8 @@ impl fmt::Display for Reason {
 }
 
 impl<'a> Case<'a> {
-    /// The runs of `version` are the first in `collection`, and only `tests` count. Of the other
-    /// versions it keeps just the digests of the golden outputs, and nothing of the fault's place.
+    /// The runs of `version` are the first in `collection`, and only `tests` count. It drops the
+    /// other versions and the fault's place. Only the builder reads a project's original tree.
     pub fn new(
         subject: &Subject,
         version: &Version,
@@ -228,6 +228,8 @@ impl Inquiry<'_> {
             [(&mut tests.failed, MOST_TESTS.failed), (&mut tests.passed, MOST_TESTS.passed)]
         {
             stream.shuffle(tests);
+            // What a limit ended has no outputs for a mutant to change.
+            tests.retain(|test| !self.case.runs.observations[test.index()].ending.is_limit());
             let fits = |test: &&TestId| {
                 room = room.saturating_sub(starting_cost(&self.case.subject.tests[test.index()]));
                 !room.is_zero()

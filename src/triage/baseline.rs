@@ -17,6 +17,9 @@ pub(super) struct Baseline {
 }
 
 const TREE: &str = "tree";
+/// git sets these for its hooks, and they would make any folder pass for the repository's top.
+const HOOK_VARIABLES: [&str; 4] =
+    ["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_PREFIX"];
 
 impl Baseline {
     pub fn find(manifest: &Path, name: &OsStr) -> Result<Self> {
@@ -96,6 +99,9 @@ impl Git<'_> {
         let mut command = duct::cmd("git", arguments).dir(self.folder);
         if let Some(index) = self.index {
             command = command.env("GIT_INDEX_FILE", index);
+        }
+        for variable in HOOK_VARIABLES {
+            command = command.env_remove(variable);
         }
         let command = command.stdin_null().stdout_capture().stderr_capture().unchecked();
         let mut output = command.run().map_err(|cause| format!("cannot run git: {cause}"))?;

@@ -120,6 +120,14 @@ fn a_test_that_has_changed_on_the_baseline_since_it_was_stored_is_not_blamed_on_
     let outcome = lab.ok("triage s --baseline old --failures 1");
     assert_has(&outcome.stderr, &["flaky"]);
     assert_has(&outcome.stdout, &["ran 1 of 1 tests; none failed"]);
+
+    // Nor does a failure of the working tree outlast its cause.
+    lab.write("s/tests.txt", "$ s\n");
+    lab.edit("s/p.c", "return 0", &format!("return !fopen({clock:?}, \"r\")"));
+    lab.shell(&format!("rm {clock:?}"));
+    failing(&lab, "--baseline old");
+    lab.shell(&format!("touch {clock:?}"));
+    lab.ok("triage s --baseline old");
 }
 
 #[test]
@@ -135,6 +143,23 @@ fn a_change_may_add_files_and_tests_and_alter_a_projects_command() {
     lab.shell(&format!("cd s; {COMMIT}"));
     lab.edit("s/subject.toml", "=10", "=25");
     assert_has(&failing(&lab, "--baseline HEAD").stdout, &["<5> → <2>"]);
+}
+
+#[test]
+fn a_stale_product_of_an_earlier_build_does_not_hide_a_change() {
+    let lab = Lab::with_subject("#include \"gen.h\"\nint main(void) { return N; }", "a\n", "build.command = 'make'", 0);
+    lab.write("s/Makefile", "p: p.c gen.h\n\tcc p.c -o p\ngen.h: n.txt\n\techo \\#define N `cat n.txt` > gen.h\n");
+    lab.shell(&format!("cd s; echo 5 > n.txt; git init -q; {COMMIT}; make; touch -d '1 hour ago' *; echo 6 > n.txt"));
+    assert_has(&failing(&lab, "--baseline HEAD").stdout, &["exit 5 → exit 6"]);
+}
+
+#[test]
+fn the_variables_of_a_git_hook_do_not_move_the_baseline() {
+    let lab = Lab::with_subject(SOURCE, "1\n", "", 0);
+    lab.shell(&format!("echo 'int main(void) {{ return 9; }}' > top.c; git init -q; {COMMIT}"));
+    let mut hook = lab.command("triage s --baseline HEAD");
+    let outcome = Outcome::of(hook.env("GIT_DIR", lab.path(".git")));
+    assert_has(&outcome.stdout, &["none failed"]);
 }
 
 #[test]

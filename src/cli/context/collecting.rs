@@ -135,6 +135,12 @@ impl Context {
         let findings = self.work_on(subject, 0, |collector| analysis.run(collector, case))?;
         self.console
             .detail(format_args!("{} mutants made {} runs", findings.mutants, findings.runs));
+        if findings.mutants == 0 && findings.scores.iter().any(|&score| score > 0.0) {
+            self.console.warn(format_args!(
+                "{} {}: no mutant could run a failing test, as when all of those hang, so coverage alone ranks the lines",
+                subject.name, case.version()
+            ));
+        }
         if findings.is_cut_short {
             self.console.warn(format_args!(
                 "{} {}: the budget of {:?} ran out before the planned runs of mutants did, so another try may rank differently",

@@ -108,11 +108,11 @@ impl<'a> TriageReport<'a> {
         let [old, new] =
             [&collection.golden, &collection.versions[0]].map(|it| it.observations[test].ending);
         if texts.is_empty() {
-            texts.push(if old == new {
-                "the outputs differ".into()
-            } else {
-                format!("ending: {old} → {new}")
-            });
+            let mut text = format!("ending: {old} → {new}");
+            if old == new {
+                text = "the outputs differ".into();
+            }
+            texts.push(text + if nth < transcripts.len() { ", but not when run again" } else { "" });
         }
         texts
     }

@@ -49,12 +49,21 @@ pub(crate) fn read_change(path: &Path, earlier: &Path) -> Result<(Subject, PathB
             "name a baseline that has the same programs",
         ));
     }
-    if let (Some(old), Some(new)) = (&golden.project, &working.project)
-        && (&old.command, &old.programs, &golden.flags, &golden.libs)
-            == (&new.command, &new.programs, &working.flags, &working.libs)
-    {
-        // Then an edit to C files needs no run of the command.
-        working.project = Some(old.clone());
+    if needs_no_command(&golden, &working) {
+        working.project = golden.project.clone();
     }
     Ok((whole(&now, &document, Group::Own, (golden, vec![working]))?, source))
+}
+
+/// Whether a project differs only in edits to C files and headers. Any other file may be a stale
+/// product of a build, which only the working tree's own dates can tell.
+fn needs_no_command(golden: &Version, working: &Version) -> bool {
+    let (Some(old), Some(new)) = (&golden.project, &working.project) else { return false };
+    let is_edited_c = |(path, entry): (&Path, Option<_>)| {
+        let is_c = path.extension().is_some_and(|it| it == "c" || it == "h");
+        is_c && entry.is_some() && old.original.file(path).is_some()
+    };
+    (&old.command, &old.programs, &golden.flags, &golden.libs)
+        == (&new.command, &new.programs, &working.flags, &working.libs)
+        && old.changes(&working.sources).all(is_edited_c)
 }
