@@ -1,4 +1,4 @@
-# Subjects for `make bench`: bundled names, subject folders, or a folder of subjects.
+# Subjects for `make bench` and `make forks`: bundled names, subject folders, or a folder of subjects.
 SUBJECTS ?=
 # For `make gnu`: GNU's own .tar.xz files, in place of a download from Debian.
 TARBALLS ?=
@@ -6,7 +6,7 @@ TARBALLS ?=
 RUFF ?= $(shell command -v ruff)
 MYPY ?= $(shell command -v mypy)
 
-.PHONY: build demo gnu test bench
+.PHONY: build demo gnu test bench times forks fuzz
 
 build:
 	cargo build --release --locked
@@ -19,6 +19,7 @@ gnu:
 
 test:
 	cargo fmt --check
+	rustfmt --check --edition 2024 fuzz/targets/*.rs
 	cargo clippy --locked --all-targets -- -D warnings
 	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --lib --quiet
 	$(if $(RUFF),$(RUFF) check --no-cache scripts && $(RUFF) format --no-cache --check scripts)
@@ -27,3 +28,12 @@ test:
 
 bench:
 	cargo bench --locked --bench ratios -- $(SUBJECTS)
+
+times: build
+	scripts/time_commands.py target/release/faultlab
+
+forks:
+	cargo bench --locked --bench forks -- $(SUBJECTS)
+
+fuzz:
+	fuzz/run.sh

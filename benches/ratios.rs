@@ -38,6 +38,7 @@ fn main() -> Result<()> {
         toolchain: &toolchain,
         store: &store,
         engine: Engine::Fast,
+        forks: false,
         confinement: Confinement::detect(),
         stop: &stop,
         listener: &drop,
@@ -73,11 +74,23 @@ fn main() -> Result<()> {
     rows.push(rows.iter().fold(("all".to_owned(), 0, 0.0, 0.0), |sum, row| {
         (sum.0, sum.1 + row.1, sum.2 + row.2, sum.3 + row.3)
     }));
+    let shell = rows[rows.len() - 1].2;
     let rows = rows.into_iter().map(|(name, runs, shell, ours)| {
         [name.into(), runs.into(), shell.into(), ours.into(), (shell / ours).into()]
     });
     Table::new(["subject", "runs", "shell loop (s)", "faultlab (s)", "ratio"], rows)
         .write(Format::Table, std::io::stdout())?;
+
+    // The command overlaps subjects, and runs the tests that need a shell too.
+    let (started, store) = (Instant::now(), scratch.path().join("command"));
+    let words =
+        ["collect", "-q", "--store"].map(PathBuf::from).into_iter().chain([store]).chain(paths);
+    duct::cmd(env!("CARGO_BIN_EXE_faultlab"), words).stdout_null().run()?;
+    let seconds = started.elapsed().as_secs_f64();
+    println!(
+        "`faultlab collect` on all at once: {seconds:.1} s, a ratio of {:.1}",
+        shell / seconds
+    );
 
     let before = cpu_seconds();
     let values = prioritization::run(&inputs, &Settings::default(), &|_, _| {}, &stop)?

@@ -34,7 +34,7 @@
 //! | [`build`], [`sir`], [`exchange`] | The toolchain and the C runtime; SIR's layouts; other tools' spectra |
 //! | [`subject`], [`store`], [`suites`], [`prioritize`], [`localize`], [`mutate`], `mcdc` | Each on its own |
 //! | [`gcov`], [`csource`], [`stats`] | Coverage files; C tokens and faulty lines; statistics |
-//! | [`spectra`], [`random`], [`error`] | The core types |
+//! | [`spectra`], [`random`], [`scratch`], [`error`] | The core types; temporary files |
 //!
 //! The library never prints. The `faultlab` binary holds the command line.
 
@@ -56,6 +56,7 @@ pub mod probe;
 pub mod random;
 pub mod report;
 pub mod run;
+pub mod scratch;
 pub mod sir;
 pub mod spectra;
 pub mod stats;

@@ -4,8 +4,8 @@ use std::fs;
 use std::path::Path;
 
 use super::compile::{COMPILE_FLAGS, COVERAGE_FLAG};
-use super::link::LINK_FLAGS;
-use super::{RUNTIME, RUNTIME_FLAGS, Toolchain, project};
+use super::link::{LINK_FLAGS, WRAPS};
+use super::{Toolchain, project, runtime};
 use crate::store::{Key, KeyBuilder};
 use crate::subject::{Entry, FileTree, Project, Version};
 
@@ -51,8 +51,15 @@ fn entries_key<'a>(entries: impl Iterator<Item = (&'a Path, Option<&'a Entry>)>)
 /// Covers all that decides what a build of `version` does.
 pub(crate) fn key(toolchain: &Toolchain, version: &Version) -> Key {
     let mut key = KeyBuilder::new("build");
-    key.add(toolchain.identity()).add_all(RUNTIME.map(|(_, text)| text));
-    key.add_all([RUNTIME_FLAGS, COMPILE_FLAGS, COVERAGE_FLAG, LINK_FLAGS]);
+    key.add(toolchain.identity()).add_all(runtime::SOURCES.map(|(_, text)| text));
+    key.add_all([
+        runtime::FLAGS,
+        runtime::COMMON_NAMES,
+        COMPILE_FLAGS,
+        COVERAGE_FLAG,
+        LINK_FLAGS,
+        WRAPS,
+    ]);
     key.add(source_key(version));
     if version.project.is_some() {
         key.add_all(project::DEFINITION);

@@ -9,13 +9,17 @@ use rayon::prelude::*;
 use super::blueprint::Target;
 use super::compile::{COUNTER_SECTIONS, Object};
 use super::dialect::RENAMED;
+use super::runtime::{COMMON, RUNTIME};
 use super::{Builder, Program, run_tool};
 use crate::error::Result;
 use crate::subject::Version;
 
 /// Lazy binding would write to memory that a test has borrowed, and RELRO may take in the counters.
 pub(super) const LINK_FLAGS: &str = "--coverage -no-pie -fno-use-linker-plugin -fuse-ld=bfd -Wl,-z,now,-z,norelro,--build-id=none \
-    -static-libgcc -Wl,--eh-frame-hdr,--wrap=__register_frame_info,--wrap=__deregister_frame_info \
+    -static-libgcc -Wl,--eh-frame-hdr";
+
+/// The calls that go through the runtime.
+pub(super) const WRAPS: &str = "-Wl,--wrap=__register_frame_info,--wrap=__deregister_frame_info \
     -Wl,--wrap=main,--wrap=__gcov_exit,--wrap=__gcov_dump,--wrap=__gcov_flush,--wrap=__gcov_reset \
     -Wl,--wrap=_exit,--wrap=_Exit,--wrap=signal,--wrap=__sysv_signal,--wrap=sigaction";
 
@@ -82,12 +86,17 @@ impl Builder<'_> {
             }
         }
         let mut complaint = None;
-        // A static program starts faster, but not every system has static libraries.
-        for is_static in [true, false] {
+        let libs = || target.libs.iter().chain(&version.libs);
+        // Another library may mean to replace a part of the C library.
+        let may_share = libs().all(|lib| lib == "-lm") && self.folder.path().join(COMMON).exists();
+        // Each way is slower than the one before. The first fails for a subject with a `malloc` of
+        // its own, and the second on a system without static libraries.
+        let ways = [(true, true), (true, false), (false, false)];
+        for (is_static, shares) in ways.into_iter().skip(usize::from(!may_share)) {
             let mut symbols = words(&format!("{whole} ../subject{index}.o"));
             let renamed = program.dialect.renamed();
             symbols.extend(renamed.map(|it| format!("--redefine-sym={RENAMED}{it}={it}").into()));
-            let mut link = words(LINK_FLAGS);
+            let mut link = [words(LINK_FLAGS), words(WRAPS)].concat();
             link.push(format!("-Wl,--defsym=__faultlab_program={index}").into());
             if program.dialect.main_lacks_value {
                 link.push("-Wl,--defsym=__faultlab_main_lacks_value=1".into());
@@ -99,10 +108,11 @@ impl Builder<'_> {
                 link.push("-static".into());
             }
             link.extend(words(&format!(
-                "-T ../../counters.ld ../subject{index}.o ../../runtime.o -o"
+                "-T ../../counters.ld ../subject{index}.o ../../{RUNTIME}"
             )));
-            link.push(executable.into());
-            let own = version.flags.iter().chain(&target.libs).chain(&version.libs);
+            link.extend(shares.then(|| format!("../../{COMMON}").into()));
+            link.extend(["-o".into(), executable.into()]);
+            let own = version.flags.iter().chain(libs());
             link.extend(own.map(Into::into).chain(["-lm".into()]));
             complaint = match step(&self.objcopy, symbols)? {
                 None => step(self.toolchain.gcc(), link)?,

@@ -14,9 +14,9 @@ mod link;
 mod preprocessed;
 mod program;
 mod project;
+mod runtime;
 mod toolchain;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -34,19 +34,6 @@ pub(crate) use toolchain::run as run_tool;
 use crate::error::{Error, IoContext, Result};
 use crate::store::Store;
 use crate::subject::{Subject, Version};
-
-/// The runtime's one unit, then what it includes, then the linker script.
-const RUNTIME: [(&str, &str); 7] = [
-    ("start.c", include_str!("runtime/start.c")),
-    ("call_main.c", include_str!("runtime/call_main.c")),
-    ("last_words.c", include_str!("runtime/last_words.c")),
-    ("handlers.c", include_str!("runtime/handlers.c")),
-    ("snapshot.c", include_str!("runtime/snapshot.c")),
-    ("serve.c", include_str!("runtime/serve.c")),
-    ("counters.ld", include_str!("runtime/counters.ld")),
-];
-const RUNTIME_FLAGS: &str = "-std=gnu11 -O1 -fno-pie -fno-stack-protector -fcf-protection=none -U_FORTIFY_SOURCE \
-    -fno-tree-loop-distribute-patterns -c start.c -o runtime.o";
 
 /// Builds the versions of one subject with one toolchain.
 pub(crate) struct Builder<'a> {
@@ -82,22 +69,7 @@ impl<'a> Builder<'a> {
         scratch: &Path,
     ) -> Result<Self> {
         let folder = TempDir::new_in(scratch).cannot("create a folder in", scratch)?;
-        for (name, text) in RUNTIME {
-            let path = folder.path().join(name);
-            fs::write(&path, text).cannot("write", path)?;
-        }
-        let flags = RUNTIME_FLAGS.split_whitespace();
-        let compiled = run_tool(toolchain.gcc(), flags, Some(folder.path()))?;
-        if !compiled.status.success() {
-            return Err(Error::unmet(
-                format!(
-                    "{} cannot compile faultlab's runtime:\n{}",
-                    toolchain.gcc().display(),
-                    excerpt(&compiled.stderr)
-                ),
-                "install the GNU C library's headers (`apt install libc6-dev` or `dnf install glibc-devel`)",
-            ));
-        }
+        runtime::install(toolchain, folder.path())?;
         let (objcopy, first, recipe) =
             (toolchain.binutil("objcopy")?, OnceLock::new(), OnceLock::new());
         Ok(Self { toolchain, store, shell, objcopy, folder, first, recipe })

@@ -3,9 +3,14 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Output;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::{env, fs};
 
+use bstr::ByteSlice;
+
+use super::runtime::Objects;
 use crate::error::{Error, IoContext, Result};
+use crate::scratch::full_disk;
 use crate::store::{Key, KeyBuilder};
 
 const OLDEST_GCC: u32 = 9;
@@ -19,6 +24,8 @@ pub struct Toolchain {
     version: String,
     target: String,
     identity: Key,
+    /// Once a build has needed them.
+    runtime: Arc<Mutex<Option<Objects>>>,
 }
 
 impl Toolchain {
@@ -54,7 +61,8 @@ impl Toolchain {
             identity.add(env::var_os(variable).unwrap_or_default().as_encoded_bytes());
         }
         let target = field("Target: ").unwrap_or_default().to_owned();
-        Ok(Self { gcov, version: version.to_owned(), target, identity: identity.finish(), gcc })
+        let (identity, runtime) = (identity.finish(), Arc::default());
+        Ok(Self { gcov, version: version.to_owned(), target, identity, gcc, runtime })
     }
 
     /// The compiler's path.
@@ -82,6 +90,17 @@ impl Toolchain {
         self.identity
     }
 
+    /// Gives `take` the runtime's objects, which only the first caller has to `make`.
+    pub(super) fn with_runtime(
+        &self,
+        make: impl FnOnce() -> Result<Objects>,
+        take: impl FnOnce(&Objects) -> Result<()>,
+    ) -> Result<()> {
+        let mut runtime = self.runtime.lock().unwrap_or_else(PoisonError::into_inner);
+        let objects = runtime.take().map_or_else(make, Ok)?;
+        take(runtime.insert(objects))
+    }
+
     /// The C++ compiler beside this one, if there is one.
     pub(super) fn cxx(&self) -> Option<PathBuf> {
         sibling(&self.gcc, "g++").filter(|path| path.is_file())
@@ -104,7 +123,23 @@ pub(crate) fn run(
     let command =
         duct::cmd(tool, arguments).env("LC_ALL", "C").env("SOURCE_DATE_EPOCH", "1000000000");
     let command = folder.map_or(command.clone(), |folder| command.dir(folder));
-    command.stdin_null().stdout_capture().stderr_capture().unchecked().run().cannot("run", tool)
+    let output = command.stdin_null().stdout_capture().stderr_capture().unchecked().run();
+    let output = output.cannot("run", tool)?;
+    // These failures are the machine's, and must not count against the program that is built.
+    let says = |words: &str| {
+        !output.status.success() && output.stderr.lines().any(|line| line.ends_with_str(words))
+    };
+    if ["No space left on device", "Disk quota exceeded"]
+        .iter()
+        .any(|it| says(it) || says(&format!("{it}'")))
+    {
+        return Err(full_disk(&env::temp_dir()));
+    }
+    if output.status.code().is_none() || output.stderr.contains_str("Killed signal terminated") {
+        let problem = format!("{} was killed", tool.display());
+        return Err(Error::unmet(problem, "if memory has run out, lower --jobs"));
+    }
+    Ok(output)
 }
 
 fn locate(program: &Path) -> Option<PathBuf> {

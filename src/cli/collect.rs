@@ -6,6 +6,7 @@ use faultlab::Result;
 use faultlab::report::Table;
 use faultlab::spectra::Level;
 
+use super::cluster;
 use super::context::{Context, discover, whole};
 
 #[derive(clap::Args)]
@@ -17,14 +18,15 @@ pub struct Collect {
 
 impl Collect {
     pub fn run(self, context: &Context) -> Result<()> {
-        let toolchain = context.toolchain()?;
         let mut subjects = Vec::new();
         for path in discover(&self.subjects)? {
             subjects.extend(context.open(&path)?);
         }
+        if !cluster::share(context, &mut subjects)? {
+            return Ok(());
+        }
         let mut rows = Vec::new();
         context.collect_each(
-            &toolchain,
             &subjects.iter().map(whole).collect::<Vec<_>>(),
             |subject, collection| {
                 let collection = collection?;

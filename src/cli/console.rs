@@ -44,6 +44,11 @@ impl Console {
         ignore_closed_pipe(table.write(self.format, io::stdout().lock()))
     }
 
+    /// A result that is no table.
+    pub fn write(&self, bytes: &[u8]) -> Result<()> {
+        ignore_closed_pipe(io::stdout().write_all(bytes))
+    }
+
     /// Rows that are each about a test. If the tests have `names`, a last column shows them.
     pub fn print_tests<'a, const N: usize>(
         &self,

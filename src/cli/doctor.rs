@@ -22,7 +22,7 @@ pub fn run(context: &Context) -> Result<()> {
             notice.get_or_init(|| first.to_string());
         }
     };
-    context.with_scratch_store(&toolchain, &listener, |it| it.collect(&subject, &[]))?;
+    context.with_scratch_store(&listener, |it| it.collect(&subject, &[]))?;
 
     let shown = |path: &Path| path.display().to_string();
     let agreement = format!("a program builds, and both engines agree on {TRIAL_TESTS} runs");

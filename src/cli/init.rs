@@ -29,7 +29,7 @@ impl Init {
             "building a copy of {}, and trying its tests",
             self.folder.display()
         ));
-        let summary = context.with_scratch_store(&context.toolchain()?, &|_| {}, |collector| {
+        let summary = context.with_scratch_store(&|_| {}, |collector| {
             init(&self.folder, self.command.as_deref(), collector)
         })?;
 

@@ -1,11 +1,13 @@
 //! The command line: arguments, printing, progress bars and exit codes.
 
+mod cluster;
 mod collect;
 mod console;
 mod context;
 mod doctor;
 mod export;
 mod gcov;
+mod help;
 mod init;
 mod localize;
 mod prioritize;
@@ -13,6 +15,7 @@ mod report;
 mod rerun;
 mod seed;
 mod spectra;
+mod store;
 mod study;
 mod suites;
 mod summary;
@@ -22,7 +25,8 @@ mod verdicts;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser, Subcommand};
 use context::{Context, Options};
 use faultlab::Error;
 
@@ -77,8 +81,14 @@ enum Command {
     Gcov(gcov::Gcov),
     /// Write a subject.toml and a plan for a folder of C, and check that they work
     Init(init::Init),
+    /// Show, check or prune the stored runs
+    Store(store::Store),
     /// Check that this machine can build and run subjects
     Doctor,
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page, as roff
+    Man,
 }
 
 impl Command {
@@ -100,7 +110,10 @@ impl Command {
             Self::Export(command) => command.run(context),
             Self::Gcov(command) => command.run(context),
             Self::Init(command) => command.run(context),
+            Self::Store(command) => command.run(context),
             Self::Doctor => doctor::run(context),
+            Self::Completions { shell } => help::completions(context, shell),
+            Self::Man => help::man(context),
         };
         done.map(|()| ExitCode::SUCCESS)
     }
@@ -108,6 +121,11 @@ impl Command {
 
 pub fn main() -> ExitCode {
     let Cli { command, options } = Cli::parse();
+    let splits = matches!(command, Command::Replicate(_) | Command::Collect(_) | Command::Study(_));
+    if !splits && (options.shard.is_some() || options.slurm.is_some()) {
+        let problem = "--shard and --slurm are for collect, study and replicate";
+        Cli::command().error(ErrorKind::ArgumentConflict, problem).exit();
+    }
     match Context::new(options).and_then(|context| command.run(&context)) {
         Ok(code) => code,
         Err(Error::Interrupted) => {

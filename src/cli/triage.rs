@@ -99,7 +99,12 @@ impl Triage {
     }
 
     /// The mutants' findings, if they are wanted. Trouble with them must not cost the tests' results.
-    fn probe(&self, context: &Context, change: &Change, attempt: &Attempt) -> Result<Option<Findings>> {
+    fn probe(
+        &self,
+        context: &Context,
+        change: &Change,
+        attempt: &Attempt,
+    ) -> Result<Option<Findings>> {
         if self.formula != Method::Mutation {
             return Ok(None);
         }

@@ -41,7 +41,7 @@ impl Verdicts {
         let mut matrices =
             if self.against_sir { matrices(context, &subjects)? } else { Vec::new() }.into_iter();
         let (wanted, mut releases) = (subjects.iter().map(whole).collect::<Vec<_>>(), Vec::new());
-        context.collect_each(&context.toolchain()?, &wanted, |_, collection| {
+        context.collect_each(&wanted, |_, collection| {
             let (collection, shipped) = (collection?, matrices.next().flatten());
             releases.push(Release { pool: collection.pool(), collection, shipped });
             Ok(())

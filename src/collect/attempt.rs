@@ -59,7 +59,8 @@ pub(super) fn attempt(
     let stock = Stock::new(collector, subject)?;
     let mut golden = stock.load(&subject.golden)?;
     // These runs are not stored: whoever tries again wants to know whether a failure recurs.
-    let mut history = History::new(version_key(collector, subject, version), &stock.keys, Vec::new());
+    let mut history =
+        History::new(version_key(collector, subject, version), &stock.keys, Vec::new());
     with_job(&stock, |job| {
         let golden_runner = job.fill_golden(&mut golden)?;
         job.confirm(&mut golden, &golden_runner, &[])?;

@@ -31,6 +31,10 @@ pub(super) fn cross_check<'a>(
     label: &str,
     samples: &[Sample<'_>],
 ) -> Result<Vec<Notice>> {
+    let mut session = runner.session(Start::Forked)?;
+    let references = samples.iter().map(|it| session.run(Engine::Gcov, it.test, it.cpu_limit));
+    let references: Vec<_> = references.collect::<Result<_>>()?;
+    drop(session);
     let (ours, gcovs) = (runner.elements(Engine::Fast)?, runner.elements(Engine::Gcov)?);
     let disagree = |what: String| {
         Error::unmet(
@@ -42,9 +46,7 @@ pub(super) fn cross_check<'a>(
         .map_err(|element| disagree(format!("whether {} is executable", element.location)))?;
 
     let mut notices = Vec::new();
-    let mut session = runner.session(Start::Forked)?;
-    for sample in samples {
-        let reference = session.run(Engine::Gcov, sample.test, sample.cpu_limit)?;
+    for (sample, reference) in samples.iter().zip(references) {
         let Some(difference) = difference(sample.run, &reference, &gcovs, &columns) else {
             continue;
         };

@@ -36,7 +36,7 @@ pub(super) fn collect(collector: &Collector<'_>, subject: &Subject) -> Result<De
             let made = with_workshop(collector, subject, |builder, bench| {
                 measure(collector, subject, &tests, builder, bench)
             })?;
-            collector.store.save(key, &made)?;
+            collector.store.save(key, &subject.name, &made)?;
             made
         }
     };

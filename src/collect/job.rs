@@ -10,7 +10,7 @@ use super::cross_check::{SANITIZER_FLAGS, Sample, cross_check};
 use super::history::History;
 use super::keys::TestKeys;
 use super::stock::Stock;
-use super::workshop::{run_all, with_workshop};
+use super::workshop::{run_all, spare_threads, with_workshop};
 use super::{Collection, Collector, Event, Notice};
 use crate::build::{Builder, Dialect};
 use crate::error::Result;
@@ -98,16 +98,21 @@ impl<'a> Job<'a> {
         faulty: &mut [History<'_>],
     ) -> Result<()> {
         let golden_runner = self.fill_golden(golden)?;
-        versions.par_iter().zip(&mut *faulty).with_max_len(1).try_for_each(
-            |(version, history)| {
+        let mut fill_faulty = || {
+            let each = versions.par_iter().zip(&mut *faulty).with_max_len(1);
+            each.try_for_each(|(version, history)| {
                 let missing = history.missing(self.tests);
                 if missing.is_empty() {
                     return Ok(());
                 }
                 let runner = self.build(version, &golden_runner.program.dialect)?;
                 self.extend(history, &runner, version, &missing, Some(golden))
-            },
-        )?;
+            })
+        };
+        match self.bench.has_waited().then(spare_threads).flatten() {
+            Some(pool) => pool.install(fill_faulty)?,
+            None => fill_faulty()?,
+        }
         self.confirm(golden, &golden_runner, faulty)
     }
 
@@ -159,7 +164,7 @@ impl<'a> Job<'a> {
         }
         if !runs.is_empty() {
             let batch = self.checked(history, runner, version, runs, golden)?;
-            self.collector.store.save(history.key, &batch)?;
+            self.collector.store.save(history.key, &self.subject.name, &batch)?;
             history.push(batch);
         }
         Ok(())

@@ -18,6 +18,7 @@ pub(super) fn version_key(collector: &Collector<'_>, subject: &Subject, version:
     let mut key = KeyBuilder::new("version");
     key.add(build::key(collector.toolchain, version))
         .add(collector.engine.name())
+        .add([u8::from(collector.forks)])
         .add(collector.confinement.key());
     key.add_all(build::outside_key(collector.toolchain, collector.store, subject));
     key.add_all(programs).add(workdir.as_os_str().as_bytes());

@@ -10,7 +10,9 @@ mod decisions;
 mod history;
 mod job;
 mod keys;
+mod overlap;
 mod rerun;
+mod shard;
 mod stock;
 mod workshop;
 
@@ -23,14 +25,15 @@ pub use attempt::{Attempt, Brakes};
 pub use collection::{Collection, VersionRuns};
 pub use combine::Mixture;
 pub use counts::ExecutionCounts;
-use serde::de::DeserializeOwned;
+pub use overlap::overlapped;
+pub use shard::Shard;
 pub(crate) use workshop::{share_out, with_workshop};
 
 use crate::build::{self, Toolchain};
 use crate::error::{Error, Result};
 use crate::run::{Confinement, Engine, Transcript};
 use crate::spectra::{Decisions, TestId};
-use crate::store::{Key, KeyBuilder, Store};
+use crate::store::{Key, KeyBuilder, Record, Store};
 use crate::subject::{Subject, Test, Version};
 
 /// Collects on the current rayon pool.
@@ -42,6 +45,8 @@ pub struct Collector<'a> {
     pub store: &'a Store,
     /// Makes them.
     pub engine: Engine,
+    /// Whether the fast engine forks for every test, instead of putting a snapshot back.
+    pub forks: bool,
     /// Keeps tests from harming anything.
     pub confinement: Confinement,
     /// Once set, work ends with [`Error::Interrupted`]. Finished versions stay in the store.
@@ -222,7 +227,7 @@ impl Collector<'_> {
     }
 
     /// The one value that the store may have under `key`.
-    pub(crate) fn stored<T: DeserializeOwned>(&self, key: Key) -> Result<Option<T>> {
+    pub(crate) fn stored<T: Record>(&self, key: Key) -> Result<Option<T>> {
         let mut shelf = self.store.load_as(key)?;
         self.tell_of_damage(shelf.damaged);
         Ok(shelf.batches.pop())

@@ -6,8 +6,9 @@ use rayon::prelude::*;
 
 use super::{Collector, Event};
 use crate::build::Builder;
-use crate::error::{IoContext, Result};
+use crate::error::Result;
 use crate::run::{Bench, ConfinedShell, Runner, Session, Start};
+use crate::scratch::Scratch;
 use crate::spectra::TestId;
 use crate::subject::Subject;
 
@@ -20,19 +21,24 @@ pub(crate) fn with_workshop<T>(
     subject: &Subject,
     work: impl FnOnce(&Builder<'_>, &Bench<'_>) -> Result<T>,
 ) -> Result<T> {
-    let Collector { toolchain, store, confinement, stop, .. } = *collector;
+    let Collector { toolchain, store, confinement, stop, forks, .. } = *collector;
     store.prepare()?;
-    let scratch = tempfile::Builder::new()
-        .prefix("faultlab-")
-        .tempdir()
-        .cannot("create a folder (TMPDIR says where) in", std::env::temp_dir())?;
+    let scratch = Scratch::new()?;
     let shell = ConfinedShell { confinement, stop };
     let (builder, bench) = rayon::join(
         || Builder::new(toolchain, store, &shell, scratch.path()),
-        || Bench::new(subject, toolchain, confinement, scratch.path(), stop),
+        || Bench::new(subject, toolchain, confinement, forks, &scratch, stop),
     );
     let (builder, bench) = (builder?, bench?);
-    work(&builder, &bench)
+    // A failure to build may be the disk's doing.
+    work(&builder, &bench).or_else(|error| scratch.check_room().and(Err(error)))
+}
+
+/// More threads than cores, for a subject whose tests sleep.
+pub(super) fn spare_threads() -> Option<rayon::ThreadPool> {
+    let (own, most) = (rayon::current_num_threads(), super::overlap::MOST_WORKERS);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads((own * 4).min(most));
+    (own < most).then(|| pool.build().ok())?
 }
 
 /// Runs each of `tests`, and tells the listener.
@@ -69,6 +75,7 @@ pub(crate) fn share_out<I: Sync, T: Send>(
     let shares: Vec<_> = workers
         .map(|_| share().inspect_err(|_| next.store(items.len(), Ordering::Relaxed)))
         .collect::<Result<_>>()?;
+    runner.check_room()?;
     let mut results: Vec<_> = shares.into_iter().flatten().collect();
     results.sort_unstable_by_key(|&(place, _)| place);
     Ok(results.into_iter().map(|(_, result)| result).collect())

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Foreign, Layout, Matrix, Target, fast, gzoltar, tcm};
 use crate::error::{Error, IoContext, Result};
+use crate::scratch::Scratch;
 
 impl Target {
     /// It fails if `path` holds anything that an export in this format must not replace.
@@ -45,8 +46,7 @@ impl Matrix {
         // The stage has to be on the same file system.
         let around = if path.is_dir() { &path } else { path.parent().unwrap_or(&path) };
         fs::create_dir_all(around).cannot("create", around)?;
-        let stage = tempfile::Builder::new().prefix(".faultlab-").tempdir_in(around);
-        let stage = stage.cannot("write", &path)?;
+        let stage = Scratch::within(around).cannot("write", &path)?;
         let staged = stage.path().join("export");
         let write = || match target {
             Target::Tcm => fill(&staged, |out| tcm::write(self, verdicts, out)),

@@ -3,13 +3,13 @@
 use std::fs;
 
 use serde::Deserialize;
-use tempfile::TempDir;
 
 use super::project::Project;
 use super::recipe::BUILD_FOLDER;
 use crate::build::Site;
 use crate::collect::{Collector, with_workshop};
 use crate::error::IoContext;
+use crate::scratch::Scratch;
 use crate::subject::manifest::{DEFAULT_PLAN, FILE_NAME};
 use crate::{Result, catalog};
 
@@ -32,14 +32,14 @@ pub(super) fn with_site<T>(
     work: impl FnOnce(&Site<'_>) -> Result<T>,
 ) -> Result<T> {
     // Through a manifest, the copy is made just as it will be for the finished subject.
-    let scratch = TempDir::new().cannot("create a folder in", std::env::temp_dir())?;
+    let scratch = Scratch::new()?;
     let source = fs::canonicalize(project.folder).cannot("read", project.folder)?;
     std::os::unix::fs::symlink(source, scratch.path().join("source"))
-        .cannot("write to", &scratch)?;
+        .cannot("write to", scratch.path())?;
     for (name, text) in
         [(FILE_NAME, "[build]\nsource = 'source'\ncommand = ':'"), (DEFAULT_PLAN, "-")]
     {
-        fs::write(scratch.path().join(name), text).cannot("write to", &scratch)?;
+        fs::write(scratch.path().join(name), text).cannot("write to", scratch.path())?;
     }
     let subject = catalog::open(scratch.path(), &Default::default())?.remove(0);
     let copied = subject.golden.project.as_ref().expect("the manifest has a command");

@@ -22,7 +22,7 @@ const SEPARATORS: &str = ",;\t";
 const FORMS: &str = "write one test number on each line, or CSV with the columns `position,test`";
 
 /// Each test's place in an ordering of a subject's whole pool.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct GivenOrder {
     /// For each test of the plan; the tests that are not listed come last.
     places: Vec<u32>,

@@ -12,7 +12,7 @@ use crate::collect::{Collection, Collector, VersionRuns};
 use crate::error::Result;
 use crate::localize::Counts;
 use crate::spectra::{Level, Observation, Quality, TestId, Verdict};
-use crate::store::{Key, KeyBuilder};
+use crate::store::{Key, KeyBuilder, Record};
 use crate::subject::{Subject, Version};
 use crate::{csource, mutate, random};
 
@@ -67,6 +67,10 @@ pub struct Findings {
     pub runs: usize,
     /// The clock ended the work before its plan did, so another try may differ.
     pub is_cut_short: bool,
+}
+
+impl Record for Findings {
+    const KIND: &str = "mutation";
 }
 
 /// Why a line is suspect. It prints as a sentence.
@@ -167,7 +171,7 @@ impl Analysis {
         let findings = with_workbench(collector, &case.subject, work)
             .map_err(|error| collector.blame(error))?;
         if !findings.is_cut_short {
-            collector.store.save(key, &findings)?;
+            collector.store.save(key, &case.subject.name, &findings)?;
         }
         Ok(findings)
     }

@@ -5,8 +5,9 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::table::{Cell, Table, write_atomically};
+use super::table::{Cell, Table};
 use crate::error::{IoContext, Result};
+use crate::scratch::write_atomically;
 use crate::spectra::TestId;
 use crate::study::{Detection, Exclusion, Settings, Spread, TENTHS};
 

@@ -7,12 +7,12 @@ use serde::Serialize;
 
 use super::census::Census;
 use super::published;
-use super::table::write_atomically;
 use crate::build::Toolchain;
 use crate::collect::{Agreement, Collection};
 use crate::error::Result;
 use crate::exchange::Matrix;
 use crate::run::Engine;
+use crate::scratch::write_atomically;
 use crate::spectra::{Decisions, Group, Quality, SkippedDecision, TestId};
 use crate::study::{Settings, Study, adequacy, prioritization};
 use crate::subject::Subject;

@@ -7,9 +7,10 @@ use std::path::Path;
 use comfy_table::{CellAlignment, presets};
 use serde::Serialize;
 
-use crate::error::{IoContext, Result};
+use crate::error::Result;
 use crate::localize::Rank;
 use crate::named::named_enum;
+use crate::scratch::write_atomically;
 
 /// Aligning columns needs the rows in memory, so a longer terminal table is laid out in parts.
 const ROWS_PER_PART: usize = 10_000;
@@ -216,19 +217,6 @@ pub(super) fn harmless(text: &str) -> String {
         }
         shown
     })
-}
-
-/// Fills a temporary file beside `path` and renames it.
-pub(super) fn write_atomically(
-    path: &Path,
-    fill: impl FnOnce(&mut std::fs::File) -> io::Result<()>,
-) -> Result<()> {
-    // Not `tempfile_in`, whose files only their owner can read.
-    let mut file = tempfile::Builder::new()
-        .make_in(path.parent().unwrap_or(path), |path| std::fs::File::create_new(path))
-        .cannot("write", path)?;
-    fill(file.as_file_mut()).cannot("write", path)?;
-    file.persist(path).cannot("write", path).map(drop)
 }
 
 #[cfg(test)]

@@ -124,6 +124,7 @@ fn namespaces_work() -> io::Result<bool> {
         limits: &[],
         fixed_addresses: false,
         blocks_signals: true,
+        dies_with_thread: false,
         namespaces: Some(&Namespaces::new(Path::new(PRIVATE_FOLDER))?),
         landlock: None,
     };

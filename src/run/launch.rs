@@ -10,7 +10,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, IntoRawFd, RawFd};
 use std::{io, mem, ptr};
 
 use rustix::fs::{Mode, OFlags};
-use rustix::process::{Pid, Resource, Rlimit, WaitOptions};
+use rustix::process::{Pid, Resource, Rlimit, Signal, WaitOptions};
 use rustix::thread::{CapabilitySet, CapabilitySets};
 
 use super::namespaces::{CLONE_FLAGS, Namespaces};
@@ -37,6 +37,8 @@ pub(super) struct Launch<'a> {
     pub fixed_addresses: bool,
     /// Whether it starts with every signal blocked, or with none.
     pub blocks_signals: bool,
+    /// Whether it is killed when the calling thread ends. A server sees that itself, and cleans up.
+    pub dies_with_thread: bool,
     pub namespaces: Option<&'a Namespaces>,
     /// Landlock rules for it to obey.
     pub landlock: Option<BorrowedFd<'a>>,
@@ -110,6 +112,9 @@ impl Child<'_> {
             )?;
             rustix::thread::set_no_new_privs(true)?;
         }
+        rustix::process::set_parent_process_death_signal(
+            launch.dies_with_thread.then_some(Signal::KILL),
+        )?;
         let programs = programs.as_ref().map(|folder| (folder.as_fd(), PROGRAMS_FD));
         let files =
             || launch.files.iter().copied().chain([(program.as_fd(), PROGRAM_FD)]).chain(programs);

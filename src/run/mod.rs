@@ -4,6 +4,7 @@ mod confinement;
 mod cores;
 mod coverage;
 mod launch;
+mod load;
 mod namespaces;
 mod reader;
 mod server;
@@ -13,9 +14,9 @@ mod trace;
 mod workspace;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use bstr::ByteSlice;
 pub use confinement::Confinement;
@@ -28,8 +29,9 @@ use workspace::Workspace;
 
 use crate::build::{Program, Toolchain};
 use crate::error::{IoContext, Result};
-use crate::gcov::CodeMap;
+use crate::gcov::{CodeMap, Flow};
 use crate::named::named_enum;
+use crate::scratch::Scratch;
 use crate::spectra::{Element, Observation, PerLevel, Quality};
 use crate::subject::Subject;
 
@@ -52,8 +54,12 @@ pub(crate) struct Bench<'a> {
     subject: &'a Subject,
     toolchain: &'a Toolchain,
     confinement: Confinement,
-    scratch: &'a Path,
+    /// Whether every test gets a fork.
+    forks: bool,
+    scratch: &'a Scratch,
     stop: &'a AtomicBool,
+    /// Whether a test has spent a second or more without the processor, and still ended by itself.
+    has_waited: AtomicBool,
     /// Copying the inputs is slow, so a worker leaves its copy for the next.
     idle: Mutex<Vec<Workspace>>,
     /// For each file that the subject compares, whether a run has left it.
@@ -65,17 +71,20 @@ impl<'a> Bench<'a> {
         subject: &'a Subject,
         toolchain: &'a Toolchain,
         confinement: Confinement,
-        scratch: &'a Path,
+        forks: bool,
+        scratch: &'a Scratch,
         stop: &'a AtomicBool,
     ) -> Result<Self> {
-        let first = Workspace::new(&subject.inputs, scratch)?;
+        let first = Workspace::new(&subject.inputs, scratch.path())?;
         let files_left = subject.compare.files.iter().map(|_| AtomicBool::new(false)).collect();
         Ok(Self {
             subject,
             toolchain,
             confinement,
+            forks,
             scratch,
             stop,
+            has_waited: AtomicBool::new(false),
             idle: Mutex::new(vec![first]),
             files_left,
         })
@@ -87,9 +96,14 @@ impl<'a> Bench<'a> {
         files.filter(|(_, was_left)| !was_left.load(Ordering::Relaxed)).map(|(file, _)| file)
     }
 
+    /// Whether a test has been seen to sleep or wait for long.
+    pub fn has_waited(&self) -> bool {
+        self.has_waited.load(Ordering::Relaxed)
+    }
+
     fn take_workspace(&self) -> Result<Workspace> {
         let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        idle.map_or_else(|| Workspace::new(&self.subject.inputs, self.scratch), Ok)
+        idle.map_or_else(|| Workspace::new(&self.subject.inputs, self.scratch.path()), Ok)
     }
 
     fn leave_workspace(&self, workspace: Workspace) {
@@ -106,6 +120,8 @@ pub(crate) struct Runner<'a> {
     remaps: bool,
     /// For each executable; made for its first run that is cut short, if it allows that.
     code_maps: Vec<Mutex<Option<Option<CodeMap>>>>,
+    /// What the real gcov lists, once it has read any run.
+    gcov_elements: OnceLock<PerLevel<Vec<Element>>>,
 }
 
 /// One test's run.
@@ -151,6 +167,7 @@ impl<'a> Runner<'a> {
             layout: Layout::survey(&program)?,
             program,
             remaps,
+            gcov_elements: OnceLock::new(),
             code_maps: bench.subject.programs.iter().map(|_| Mutex::default()).collect(),
         })
     }
@@ -165,15 +182,33 @@ impl<'a> Runner<'a> {
     pub fn elements(&self, engine: Engine) -> Result<PerLevel<Vec<Element>>> {
         Ok(coverage::as_written(match (engine, &self.layout.graphs) {
             (Engine::Fast, Ok(graphs)) => graphs.model.elements().clone(),
-            _ => coverage::ask_gcov(self.bench.toolchain, &self.program, &[])?.0,
+            _ => self.gcov_elements()?.clone(),
         }))
+    }
+
+    fn gcov_elements(&self) -> Result<&PerLevel<Vec<Element>>> {
+        if self.gcov_elements.get().is_none() {
+            self.ask_gcov(&[])?;
+        }
+        Ok(self.gcov_elements.wait())
+    }
+
+    /// The real gcov's reading of the counters in `memory`.
+    fn ask_gcov(&self, memory: &[u8]) -> Result<(Rows, Flow)> {
+        let (elements, rows, flow) =
+            coverage::ask_gcov(self.bench.toolchain, &self.program, memory)?;
+        self.gcov_elements.get_or_init(|| elements);
+        Ok((rows, flow))
+    }
+
+    /// Fails if the disk is so full that runs cannot be trusted.
+    pub fn check_room(&self) -> Result<()> {
+        self.bench.scratch.check_room()
     }
 
     /// Starts a server for the calling thread.
     pub fn session(&self, start: Start) -> Result<Session<'_>> {
-        Session::new(
-            self,
-            if self.remaps && start == Start::InPlace { Start::Forked } else { start },
-        )
+        let must_fork = start == Start::InPlace && (self.remaps || self.bench.forks);
+        Session::new(self, if must_fork { Start::Forked } else { start })
     }
 }

@@ -2,7 +2,6 @@
 
 use std::sync::PoisonError;
 
-use super::coverage::ask_gcov;
 use super::trace::Trace;
 use super::{Engine, Rows, Runner};
 use crate::error::Result;
@@ -31,7 +30,7 @@ impl<'a> Reader<'a> {
         test: &Test,
         ending: Ending,
     ) -> Result<(Rows, Quality)> {
-        let Runner { bench, program, layout, .. } = self.runner;
+        let layout = &self.runner.layout;
         if trace.is_overwritten() {
             let elements = self.runner.elements(engine)?;
             let rows = Rows::from_fn(|level| vec![0; elements[level].len().div_ceil(64)]);
@@ -53,11 +52,10 @@ impl<'a> Reader<'a> {
                 (rows, flow == Flow::Consistent && interruptions == 0)
             }
             (_, Ok(graphs), _, Some((rows, is_sure))) => {
-                let (elements, ..) = ask_gcov(bench.toolchain, program, &[])?;
-                (select(&rows, graphs.model.elements(), &elements), is_sure)
+                (select(&rows, graphs.model.elements(), self.runner.gcov_elements()?), is_sure)
             }
             _ => {
-                let (_, rows, flow) = ask_gcov(bench.toolchain, program, trace.bytes())?;
+                let (rows, flow) = self.runner.ask_gcov(trace.bytes())?;
                 (rows, flow == Flow::Consistent && interruptions == 0)
             }
         };

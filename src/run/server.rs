@@ -29,6 +29,9 @@ const LANDLOCK_FD: i32 = 58;
 const SHARED_FD: i32 = 60;
 const CONTROL_FD: i32 = 61;
 const REQUEST_BYTES: usize = 128 << 10;
+const OUT_OF_CPU: i32 = 1;
+const OUT_OF_TIME: i32 = 2;
+const NEEDS_OWN_PROCESS: i32 = 3;
 
 const FIXED_ENVIRONMENT: [(&str, &str); 5] = [
     // The kernel kills a process whose restartable-sequence area is overwritten, and a test may
@@ -54,6 +57,8 @@ pub(super) struct Request<'a> {
     pub stdin: &'a [u8],
     pub cpu_limit: Duration,
     pub wall_limit: Duration,
+    /// Whether it may run in the process of an earlier test: see `build/runtime/resident.c`.
+    pub may_reside: bool,
     /// Words of the shared mapping that do not start as 0, by their indices.
     pub preset: &'a [(usize, i64)],
 }
@@ -62,6 +67,10 @@ pub(super) struct Request<'a> {
 pub(super) struct Reply {
     pub ending: Ending,
     pub cpu_micros: u32,
+    /// The clock ended it, and it did not have the processor all that time.
+    pub is_late: bool,
+    /// The run counts for nothing, as it did what a resident process may not.
+    pub needs_own_process: bool,
     /// The test changed the server's memory beyond repair, and the next needs another server.
     pub is_spent: bool,
 }
@@ -174,6 +183,7 @@ impl Server {
             limits: &limits,
             fixed_addresses: start != Start::Randomized,
             blocks_signals: true,
+            dies_with_thread: false,
             namespaces: namespaces.as_ref(),
             landlock,
         }
@@ -195,9 +205,11 @@ impl Server {
 
     pub fn run(&mut self, request: &Request<'_>, stop: &AtomicBool) -> Result<Reply> {
         let millis = |limit: Duration| limit.as_millis().clamp(1, i32::MAX as u128) as u32;
+        let Request { cpu_limit, wall_limit, may_reside, .. } = *request;
         let header =
-            [millis(request.cpu_limit), millis(request.wall_limit), request.argv.len() as u32];
-        let mut message: Vec<u8> = header.iter().flat_map(|word| word.to_ne_bytes()).collect();
+            [millis(cpu_limit), millis(wall_limit), request.argv.len() as u32, may_reside.into()];
+        let mut message = Vec::with_capacity(512);
+        message.extend(header.iter().flat_map(|word| word.to_ne_bytes()));
         let paths =
             [request.folder.as_os_str().as_bytes(), request.program.unwrap_or_default().as_bytes()];
         for string in paths.iter().chain(&request.argv) {
@@ -212,7 +224,7 @@ impl Server {
         self.reset(request.stdin).cannot("prepare a run of", &self.executable)?;
         net::send(&self.control, &message, SendFlags::NOSIGNAL).map_err(|_| self.lost())?;
 
-        let [error, status, timed_out, cpu_micros, is_spent] =
+        let [error, status, outcome, cpu_micros, is_spent] =
             self.receive(request.wall_limit, stop)?;
         self.shared
             .read_exact_at(self.trace.bytes_mut(), 0)
@@ -224,11 +236,17 @@ impl Server {
                 .cannot("start a test of", &self.executable);
         }
         let ending = match (status.code(), status.signal().unwrap_or(0)) {
-            _ if timed_out != 0 => Ending::Timeout,
+            _ if outcome == OUT_OF_CPU || outcome == OUT_OF_TIME => Ending::Timeout,
             (Some(code), _) => Ending::Exit(code as u8),
             (None, signal) => Ending::by_signal(signal),
         };
-        Ok(Reply { ending, cpu_micros: cpu_micros as u32, is_spent: is_spent != 0 })
+        Ok(Reply {
+            ending,
+            cpu_micros: cpu_micros as u32,
+            is_late: outcome == OUT_OF_TIME,
+            needs_own_process: outcome == NEEDS_OWN_PROCESS,
+            is_spent: is_spent != 0,
+        })
     }
 
     fn reset(&mut self, stdin: &[u8]) -> io::Result<()> {

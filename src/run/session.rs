@@ -5,16 +5,16 @@ use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::fs::{Mode, OFlags};
 
 use super::cores::Pinned;
 use super::coverage::gcov_report;
 use super::reader::Reader;
-use super::server::{Request, Server};
+use super::server::{Reply, Request, Server};
 use super::workspace::Workspace;
-use super::{Bench, Engine, Output, Run, Runner, Start, Transcript};
+use super::{Bench, Engine, Output, Run, Runner, Start, Transcript, load};
 use crate::error::Result;
 use crate::gcov::Report;
 use crate::spectra::{Ending, Observation};
@@ -23,6 +23,7 @@ use crate::subject::{PROGRAM_PATH, Stdin, Subject, Test};
 
 /// The most servers that a session keeps for programs other than the current one.
 const MOST_RESTING: usize = 7;
+const LONG_WAIT: Duration = Duration::from_secs(1);
 
 /// Runs tests one at a time, on the thread that made it.
 pub(crate) struct Session<'a> {
@@ -43,6 +44,9 @@ pub(crate) struct Session<'a> {
     /// For [`Request::preset`].
     preset: Vec<(usize, i64)>,
     wall_limit: Duration,
+    /// How many runs it has tried in a resident process, and how many of those it had to repeat.
+    resident_runs: usize,
+    misfits: usize,
     _pinned: Option<Pinned>,
 }
 
@@ -66,6 +70,7 @@ pub(crate) struct Words<'a> {
 impl<'a> Session<'a> {
     pub fn new(runner: &'a Runner<'a>, start: Start) -> Result<Self> {
         let Bench { subject, confinement, .. } = runner.bench;
+        runner.check_room()?;
         let workspace = runner.bench.take_workspace()?;
         let top = Workspace::inputs_in(confinement.view(workspace.root()));
         Ok(Self {
@@ -82,6 +87,8 @@ impl<'a> Session<'a> {
             buffer: Vec::new(),
             preset: Vec::new(),
             wall_limit: subject.limits.timeout,
+            resident_runs: 0,
+            misfits: 0,
         })
     }
 
@@ -178,13 +185,14 @@ impl<'a> Session<'a> {
         cpu_limit: Duration,
         read: impl FnOnce(&mut Self, Ending) -> Result<T>,
     ) -> Result<(Finished, T)> {
-        let Bench { subject, stop, .. } = self.runner.bench;
+        let subject = self.runner.bench.subject;
         let mut workspace = self.workspace.take().expect("a session is not used after an error");
         self.turn_to(test.program, workspace.root())?;
+        let top = test.script.as_ref().map(|_| self.top.clone()).unwrap_or_default();
         let (program, argv) = match &test.script {
             Some(script) => (
                 Some("/bin/sh"),
-                vec![b"sh", &b"-c"[..], script, b"sh", self.top.as_os_str().as_bytes()],
+                vec![b"sh", &b"-c"[..], script, b"sh", top.as_os_str().as_bytes()],
             ),
             None => {
                 let arguments = test.args.iter().map(|argument| argument.as_slice());
@@ -201,17 +209,19 @@ impl<'a> Session<'a> {
                 subject.inputs.file(path).expect("a plan's input files are checked on loading")
             }
         };
+        let (folder, preset) = (self.workdir.clone(), self.preset.clone());
         let request = Request {
-            folder: &self.workdir,
+            folder: &folder,
+            may_reside: program.is_none() && self.misfits <= 2 + self.resident_runs / 4,
             program,
             argv,
             stdin,
             cpu_limit,
             wall_limit: self.wall_limit,
-            preset: &self.preset,
+            preset: &preset,
         };
 
-        let reply = self.server.run(&request, stop)?;
+        let reply = self.request(request, &mut workspace)?;
         // A shell outlives the program that it starts, and does not tell how that ended.
         let signal = self
             .server
@@ -222,13 +232,45 @@ impl<'a> Session<'a> {
         let opened = workspace.opened()?;
         let observation = self.observe(test, ending)?;
         let reading = read(self, ending)?;
-        workspace.restore()?;
-        if reply.is_spent {
-            self.server =
-                Server::start(self.runner, test.program, workspace.root(), Start::Forked)?;
-        }
+        self.clean_up(&reply, &mut workspace)?;
         self.workspace = Some(workspace);
         Ok((Finished { observation, cpu_micros: reply.cpu_micros, opened }, reading))
+    }
+
+    /// Runs a test until a run counts. One that the clock ends gets a second try, with more time
+    /// if the machine is busy.
+    fn request(&mut self, mut request: Request<'_>, workspace: &mut Workspace) -> Result<Reply> {
+        let (bench, mut was_late) = (self.runner.bench, false);
+        loop {
+            let started = Instant::now();
+            let reply = self.server.run(&request, bench.stop)?;
+            self.resident_runs += usize::from(request.may_reside);
+            if reply.needs_own_process {
+                (request.may_reside, self.misfits) = (false, self.misfits + 1);
+            } else if reply.is_late && !was_late {
+                (request.wall_limit, was_late) = (load::stretched(request.wall_limit), true);
+            } else {
+                let busy = Duration::from_micros(reply.cpu_micros.into());
+                if !reply.ending.is_limit() && started.elapsed() >= busy + LONG_WAIT {
+                    bench.has_waited.store(true, Ordering::Relaxed);
+                }
+                return Ok(reply);
+            }
+            workspace.opened()?;
+            self.clean_up(&reply, workspace)?;
+        }
+    }
+
+    fn clean_up(&mut self, reply: &Reply, workspace: &mut Workspace) -> Result<()> {
+        if workspace.is_changed() {
+            self.runner.check_room()?;
+            workspace.restore()?;
+        }
+        if reply.is_spent {
+            let program = self.server.program;
+            self.server = Server::start(self.runner, program, workspace.root(), Start::Forked)?;
+        }
+        Ok(())
     }
 
     /// Makes the server of `program` the current one.

@@ -54,6 +54,7 @@ impl ConfinedShell<'_> {
             limits: &[(Resource::Fsize, FILE_LIMIT), (Resource::Core, 0)],
             fixed_addresses: false,
             blocks_signals: false,
+            dies_with_thread: true,
             namespaces: self.confinement.namespaces(folder)?.as_ref(),
             landlock: self.confinement.landlock(folder)?.as_ref().map(AsFd::as_fd),
         }

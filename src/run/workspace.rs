@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsStr;
-use std::fs::{self, Permissions};
-use std::io::{self, ErrorKind};
+use std::fs;
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
@@ -16,6 +15,7 @@ use rustix::io::Errno;
 use tempfile::TempDir;
 
 use crate::error::{Error, IoContext, Result};
+use crate::scratch::{empty, remove};
 use crate::subject::{Entry, FileTree};
 
 /// Programs print and store the dates of their inputs, so every copy has this one.
@@ -107,6 +107,11 @@ impl Workspace {
         }
     }
 
+    /// Whether [`Self::opened`] has seen a change.
+    pub fn is_changed(&self) -> bool {
+        !self.changed.is_empty()
+    }
+
     /// Undoes the changes that [`Self::opened`] has seen.
     pub fn restore(&mut self) -> Result<()> {
         if self.changed.is_empty() {
@@ -183,20 +188,4 @@ fn cannot_watch(cause: Errno) -> Error {
         format!("cannot watch a test's folder for changes: {cause}"),
         "lower --jobs, or raise fs.inotify.max_user_instances and max_user_watches with sysctl",
     )
-}
-
-/// Removes whatever is at `path`, even folders that a test has locked. Follows no link.
-fn remove(path: &Path) -> io::Result<()> {
-    match fs::symlink_metadata(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        Ok(found) if found.is_dir() => {
-            fs::remove_dir_all(path).or_else(|_| empty(path).and_then(|()| fs::remove_dir(path)))
-        }
-        _ => fs::remove_file(path),
-    }
-}
-
-fn empty(folder: &Path) -> io::Result<()> {
-    fs::set_permissions(folder, Permissions::from_mode(0o755))?;
-    fs::read_dir(folder)?.try_for_each(|entry| remove(&entry?.path()))
 }

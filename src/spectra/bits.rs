@@ -1,7 +1,7 @@
 //! A contiguous matrix of bits.
 
 /// Rows of equal length, each a whole number of words whose spare bits are zero.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct BitMatrix {
     rows: usize,
     columns: usize,

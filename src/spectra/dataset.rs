@@ -85,7 +85,7 @@ impl Spectra {
 }
 
 /// One faulty version's runs.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct FaultyVersion {
     /// Such as `v7`.
     pub name: String,
@@ -130,7 +130,7 @@ impl FaultyVersion {
 }
 
 /// Several faults of one release, and the runs of the version with each subset of them.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Combination {
     /// The names of the single-fault versions.
     pub faults: Vec<String>,
@@ -139,7 +139,7 @@ pub struct Combination {
 }
 
 /// A combination with none or some of its faults fixed.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Stage {
     /// Its runs. Its faulty lines are those of all its faults.
     pub version: FaultyVersion,

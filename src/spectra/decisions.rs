@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{BitMatrix, Location, Quality};
 
 /// A program's decisions, and what each test of a plan did with them.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Decisions {
     /// Those that were instrumented, in source order, evaluated or not.
     pub measured: Vec<Decision>,
@@ -20,7 +20,7 @@ pub struct Decisions {
 }
 
 /// A Boolean expression that steers the program or is built with `&&` or `||`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Hash)]
 pub struct Decision {
     /// Where it starts.
     pub location: Location,
@@ -29,7 +29,7 @@ pub struct Decision {
 }
 
 /// A decision that is not measured.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Hash)]
 pub struct SkippedDecision {
     /// Where it starts.
     pub location: Location,
@@ -38,7 +38,7 @@ pub struct SkippedDecision {
 }
 
 /// Something that MC/DC asks of a suite, or that serves to show a condition's effect.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Hash)]
 pub enum Event {
     /// The function that starts here was entered.
     Entry(Location),
@@ -49,7 +49,7 @@ pub enum Event {
 }
 
 /// One way to evaluate a decision. Bit `i` is about its condition `i`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Hash)]
 pub struct Evaluation {
     /// An index into [`Decisions::measured`].
     pub decision: usize,

@@ -51,7 +51,7 @@ impl fmt::Display for TestId {
 }
 
 /// Whether a version behaved as the golden one did on a test.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Verdict {
     /// It did.
     Pass,
@@ -183,7 +183,7 @@ impl Quality {
 }
 
 /// What each test of a plan covered in one version, at one level.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Spectra {
     /// The matrix's columns, run or not.
     pub elements: Vec<Element>,

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Key;
-use crate::spectra::{Element, Observation, PerLevel, Quality};
+use super::{Key, Record, fits};
+use crate::spectra::{Element, Level, Observation, PerLevel, Quality};
 
 /// Runs of one version that were made together.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -24,4 +24,16 @@ pub(crate) struct StoredRun {
     pub quality: Quality,
     /// An index into [`Batch::rows`].
     pub row: u32,
+}
+
+impl Record for Batch {
+    const KIND: &str = "runs";
+
+    fn is_sound(&self) -> bool {
+        let is_row = |row: &PerLevel<Vec<u64>>| {
+            Level::ALL.into_iter().all(|level| fits(&row[level], self.elements[level].len()))
+        };
+        self.rows.iter().all(is_row)
+            && self.runs.iter().all(|it| (it.row as usize) < self.rows.len())
+    }
 }

@@ -53,3 +53,14 @@ impl KeyBuilder {
         Key(std::array::from_fn(|index| digest[index]))
     }
 }
+
+/// Lets a key cover any data of one build of faultlab, though not of the next.
+impl std::hash::Hasher for KeyBuilder {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.update(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        u128::from_le_bytes(Self::finish(self).0) as u64
+    }
+}

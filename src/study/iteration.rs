@@ -8,7 +8,7 @@ use super::sweep::{Order, Sweep, TENTHS};
 use crate::spectra::{Combination, FaultSet, FaultyVersion, TestId};
 
 /// A version to be debugged.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Hash)]
 pub enum Case<'a> {
     Single(&'a FaultyVersion),
     Several(&'a Combination),

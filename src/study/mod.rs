@@ -10,6 +10,7 @@ pub mod prioritization;
 mod progress;
 mod scope;
 mod settings;
+mod shares;
 mod statistics;
 mod suite;
 mod sweep;
@@ -25,6 +26,7 @@ pub use settings::{
     CrashingRuns, DEFAULT_SEED, Denominator, FlspSuites, PrefixWithoutFailure, RepeatedTests,
     Settings, ShippedSuites, Study,
 };
+pub use shares::Shares;
 pub use statistics::{Line, Spread};
 pub use suite::{Suite, SuiteSource};
 pub use sweep::TENTHS;
@@ -49,6 +51,8 @@ pub struct StudySubject {
     pub combinations: Combinations,
     /// The user's own orderings of its pool, by their names in the settings.
     pub orderings: BTreeMap<String, GivenOrder>,
+    /// Where shards leave their versions' results, if there may be any.
+    pub shares: Option<Shares>,
 }
 
 impl StudySubject {
@@ -60,6 +64,7 @@ impl StudySubject {
             suites_by_criterion: BTreeMap::new(),
             combinations: Combinations::default(),
             orderings: BTreeMap::new(),
+            shares: None,
         }
     }
 

@@ -5,21 +5,20 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
-use tempfile::TempDir;
 
 use crate::error::{Error, IoContext, Result};
+use crate::scratch::Scratch;
 
 pub(super) struct Baseline {
     /// Stands for the manifest's folder.
     folder: PathBuf,
     /// A revision's name, and the scratch folder that holds its files.
-    checkout: Option<(String, TempDir)>,
+    checkout: Option<(String, Scratch)>,
 }
 
 const TREE: &str = "tree";
 /// git sets these for its hooks, and they would make any folder pass for the repository's top.
-const HOOK_VARIABLES: [&str; 4] =
-    ["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_PREFIX"];
+const HOOK_VARIABLES: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_PREFIX"];
 
 impl Baseline {
     pub fn find(manifest: &Path, name: &OsStr) -> Result<Self> {
@@ -47,7 +46,7 @@ impl Baseline {
     /// Through an index of its own, so the repository stays as it is. `git archive` would leave
     /// out and rewrite the files that `.gitattributes` marks for export.
     fn check_out(git: Git<'_>, commit: &OsStr, name: String) -> Result<Self> {
-        let scratch = TempDir::new().cannot("create a folder in", std::env::temp_dir())?;
+        let scratch = Scratch::new()?;
         let (tree, index) = (scratch.path().join(TREE), scratch.path().join("index"));
         let check_out = || {
             let inner = git.run(["rev-parse", "--show-prefix"])?;

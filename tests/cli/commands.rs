@@ -119,3 +119,12 @@ fn an_expression_ranks_like_the_formula_that_it_spells_at_every_level() {
         assert!(lab.ok(&localize).stdout.contains(&caption), "{caption}");
     }
 }
+
+#[test]
+fn completions_and_the_manual_page_know_every_command() {
+    let lab = Lab::new();
+    lab.write("faultlab.bash", lab.ok("completions bash").stdout);
+    let complete = "source faultlab.bash; COMP_WORDS=(faultlab tri); COMP_CWORD=1; _faultlab faultlab tri faultlab";
+    assert_eq!(lab.shell(&format!("bash -c '{complete}; echo $COMPREPLY'")), "triage\n");
+    assert_has(&lab.ok("man").stdout, &[".TH faultlab 1", "FAULTLAB STORE PRUNE", r"\-\-baseline"]);
+}

@@ -10,10 +10,12 @@ use tempfile::TempDir;
 pub const WORDSCORE: &str =
     concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/siemens/wordscore");
 
+pub const SIFT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/unix/sift");
+
 /// A place for files that confined tests can see, as they cannot those in /tmp.
 pub const VISIBLE: &str = "/var/tmp";
 
-const FAULTLAB: &str = env!("CARGO_BIN_EXE_faultlab");
+pub const FAULTLAB: &str = env!("CARGO_BIN_EXE_faultlab");
 
 pub struct Lab {
     folder: TempDir,

@@ -2,6 +2,7 @@
 
 mod browser;
 mod building;
+mod cluster;
 mod commands;
 mod comparing;
 mod confinement;
@@ -13,9 +14,11 @@ mod lab;
 mod lab_steps;
 mod mcdc;
 mod misbehaviour;
+mod mishaps;
 mod mutation;
 mod projects;
 mod report;
+mod resident;
 mod seed;
 mod siemens;
 mod store;

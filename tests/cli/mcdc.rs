@@ -183,7 +183,7 @@ fn units_share_a_header_and_scripts_and_crashes_are_measured() {
     assert_eq!(lab.csv(&format!("{DATA} --engine gcov")), lab.csv(DATA));
 
     // Every test that enters a function shows that, whether a script starts it or not.
-    let sift = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/unix/sift");
+    let sift = crate::lab::SIFT;
     lab.shell(&format!("cp -r '{sift}' sift"));
     let places = |level: &str, is_wanted: fn(&Vec<String>) -> bool| -> BTreeSet<_> {
         let rows = lab.csv(&format!("spectra sift --release v2 --level {level}"));

@@ -74,3 +74,27 @@ fn the_default_store_is_never_put_inside_the_subject() {
     assert_eq!(snapshot(lab.path("s")), before);
     assert_eq!(lab.runs_made("s --store cache/faultlab"), 0);
 }
+
+#[test]
+fn the_store_is_listed_checked_and_pruned() {
+    let lab = collected();
+    lab.ok("collect WORDSCORE");
+    let entries =
+        |arguments| Vec::from_iter(lab.csv(arguments).iter().map(|row| row[..3].join(" ")));
+    assert_eq!(entries("store"), ["s runs 3", "wordscore runs 7"]);
+    assert_has(&lab.ok("store check").stdout, &["every checksum is right"]);
+
+    lab.shell("touch -d '9 days ago' .faultlab/*/*");
+    assert_eq!(lab.runs_made("s"), 0, "which counts as a use");
+    assert!(entries("store prune --unused-for 10").is_empty());
+    assert_eq!(entries("store prune --unused-for 8 --dry-run"), ["wordscore runs 7"]);
+    assert_eq!(entries("store prune --subject wordscore"), ["wordscore runs 7"]);
+    assert_eq!(lab.runs_made("s"), 0);
+
+    lab.shell("for file in .faultlab/*/*/*.batch; do printf x | dd of=$file bs=1 seek=2 conv=notrunc; done");
+    assert_has(&lab.error("store check"), &["4 files are damaged"]);
+    assert_eq!(entries("store prune --all"), ["s runs 3"]);
+    assert_eq!(lab.runs_made("s"), 16);
+    assert_eq!(lab.run("store prune").code, Some(2));
+    assert_has(&lab.error("store --store nowhere"), &["no store at nowhere"]);
+}

@@ -246,7 +246,7 @@ fn faults_that_are_defines_are_combined_and_fixed_one_by_one() {
 #[test]
 fn an_object_with_releases_is_one_subject_whose_faults_combine_within_a_release() {
     let lab = Lab::new();
-    lab.shell(concat!("cp -r '", env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/unix/sift' ."));
+    lab.shell(&format!("cp -r '{}' .", crate::lab::SIFT));
     lab.write("study.toml", "detection_threshold = 0.3\nformulas = ['ochiai']");
     lab.ok("study study.toml sift --out out");
     assert_has(

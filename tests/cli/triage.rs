@@ -147,9 +147,19 @@ fn a_change_may_add_files_and_tests_and_alter_a_projects_command() {
 
 #[test]
 fn a_stale_product_of_an_earlier_build_does_not_hide_a_change() {
-    let lab = Lab::with_subject("#include \"gen.h\"\nint main(void) { return N; }", "a\n", "build.command = 'make'", 0);
-    lab.write("s/Makefile", "p: p.c gen.h\n\tcc p.c -o p\ngen.h: n.txt\n\techo \\#define N `cat n.txt` > gen.h\n");
-    lab.shell(&format!("cd s; echo 5 > n.txt; git init -q; {COMMIT}; make; touch -d '1 hour ago' *; echo 6 > n.txt"));
+    let lab = Lab::with_subject(
+        "#include \"gen.h\"\nint main(void) { return N; }",
+        "a\n",
+        "build.command = 'make'",
+        0,
+    );
+    lab.write(
+        "s/Makefile",
+        "p: p.c gen.h\n\tcc p.c -o p\ngen.h: n.txt\n\techo \\#define N `cat n.txt` > gen.h\n",
+    );
+    lab.shell(&format!(
+        "cd s; echo 5 > n.txt; git init -q; {COMMIT}; make; touch -d '1 hour ago' *; echo 6 > n.txt"
+    ));
     assert_has(&failing(&lab, "--baseline HEAD").stdout, &["exit 5 → exit 6"]);
 }
 

@@ -1,8 +1,6 @@
 //! An object in SIR's UNIX layout, from sources to rankings.
 
-use crate::lab::{Lab, assert_has, snapshot};
-
-const SIFT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/unix/sift");
+use crate::lab::{Lab, SIFT, assert_has, snapshot};
 
 fn with_sift() -> Lab {
     let lab = Lab::new();

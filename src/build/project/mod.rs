@@ -98,8 +98,8 @@ impl Builder<'_> {
         }
         let built = self.run_command(subject, version, project)?;
         let (recipe, foreign) = Recipe::new(self.toolchain, &built)?;
-        outside::remember(self.store, golden, &foreign)?;
-        self.store.save(key.finish(), &recipe)?;
+        outside::remember(self.store, golden, &subject.name, &foreign)?;
+        self.store.save(key.finish(), &subject.name, &recipe)?;
         Ok(recipe)
     }
 }

@@ -12,9 +12,13 @@ use bstr::ByteSlice;
 use crate::build::keys::stamp;
 use crate::build::{Toolchain, run_tool};
 use crate::error::Result;
-use crate::store::{Key, KeyBuilder, Store};
+use crate::store::{Key, KeyBuilder, Record, STAMPS, Store};
 
 type Stamps = BTreeMap<OsString, Option<String>>;
+
+impl Record for Stamps {
+    const KIND: &str = STAMPS;
+}
 
 /// The key that `start` leads to while the files are as they are now. [`remember`] leaves it so.
 pub(super) fn state(store: &Store, start: Key) -> Key {
@@ -36,8 +40,17 @@ pub(super) fn state(store: &Store, start: Key) -> Key {
 }
 
 /// Notes that a build in this `state` has used `files`.
-pub(super) fn remember(store: &Store, state: Key, files: &BTreeSet<PathBuf>) -> Result<()> {
-    store.save(state, &Stamps::from_iter(files.iter().map(|path| (path.into(), stamp(path)))))
+pub(super) fn remember(
+    store: &Store,
+    state: Key,
+    subject: &str,
+    files: &BTreeSet<PathBuf>,
+) -> Result<()> {
+    store.save(
+        state,
+        subject,
+        &Stamps::from_iter(files.iter().map(|path| (path.into(), stamp(path)))),
+    )
 }
 
 /// The files that the linker may take for `flags`, whether they exist or not.

@@ -19,6 +19,7 @@ use crate::build::blueprint::{Blueprint, Language, Target, Unit, mentions_spawni
 use crate::build::link::FIRST_WINS;
 use crate::build::{Toolchain, depends, excerpt};
 use crate::error::{IoContext, Result};
+use crate::store::Record;
 use crate::subject::volume::route;
 use crate::subject::{Entry, FileTree, Project, Subject, Version};
 
@@ -43,6 +44,10 @@ enum Kept {
     Generated(Vec<u8>),
     Folder,
     Link(OsString),
+}
+
+impl Record for Recipe {
+    const KIND: &str = "build";
 }
 
 impl Recipe {

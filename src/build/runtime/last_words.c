@@ -62,6 +62,8 @@ static void record_death(int number, siginfo_t *info, void *context) {
       _Unwind_Backtrace(record_frame, &is_past_handler);
     }
   }
+  /* The next calls are not allowed there, and the server needs only to see it gone. */
+  if (is_resident()) syscall(SYS_exit_group, 0);
   __real_sigaction(dying_of, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
   kill(getpid(), dying_of);
 }
@@ -82,6 +84,7 @@ __attribute__((destructor(101))) static void record_exit(void) {
 }
 
 void __wrap__exit(int code) {
+  if (is_resident()) hand_in(code);
   record_exit();
   __real__exit(code);
 }

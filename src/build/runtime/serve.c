@@ -4,19 +4,10 @@
  * calls nothing of the C library but `syscall` while one runs.
  */
 
-enum { CHILDREN_FD = 62, STATM_FD = 63, SERVER_STACK_BYTES = 4 << 20, GRACE_MS = 1000, LANDLOCK_RESTRICT_SELF = 446 };
+enum { SERVER_STACK_BYTES = 4 << 20, GRACE_MS = 1000, LANDLOCK_RESTRICT_SELF = 446 };
 
-struct request {
-  uint32_t cpu_ms, wall_ms, argc;
-  /* The working directory, the program to exec or "" to call main, then the arguments. */
-  char strings[REQUEST_BYTES];
-};
-
-struct reply {
-  int32_t error, status, timed_out, cpu_us;
-  /* The server's memory could not be restored, and it exits. */
-  int32_t is_spent;
-};
+/* How often the server looks which test a resident process has come to. Its limits count from then. */
+enum { TICK_MS = 50 };
 
 /* Where a test goes on from. */
 static struct {
@@ -25,11 +16,7 @@ static struct {
   int lends_memory, has_landlock;
 } origin;
 
-static int64_t milliseconds(clockid_t clock) {
-  struct timespec now = {0};
-  syscall(SYS_clock_gettime, clock, &now);
-  return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
+static int64_t milliseconds(clockid_t clock) { return microseconds(clock) / 1000; }
 
 /* What clock_getcpuclockid computes. */
 static clockid_t cpu_clock(pid_t process) { return (clockid_t)(~(unsigned)process << 3 | 2); }
@@ -61,9 +48,9 @@ static void end_strays(pid_t test) {
   }
 }
 
-/* Returns 0 if faultlab has gone: nothing else stirs the control socket during a test. */
+/* Returns 0 if faultlab has gone. */
 static int await_child(int64_t most_ms) {
-  struct pollfd events[] = {{.fd = CHILDREN_FD, .events = POLLIN}, {.fd = CONTROL_FD, .events = POLLIN}};
+  struct pollfd events[] = {{.fd = CHILDREN_FD, .events = POLLIN}, {.fd = CONTROL_FD, .events = POLLRDHUP}};
   struct timespec most = {most_ms / 1000, most_ms % 1000 * 1000000};
   struct signalfd_siginfo ignored;
   syscall(SYS_ppoll, events, 2, &most, NULL, 0);
@@ -81,26 +68,33 @@ static void interrupt(pid_t test) {
   }
 }
 
-static void await_test(pid_t test, const struct request *request, struct reply *reply) {
-  struct rusage usage = {0};
-  int64_t deadline = milliseconds(CLOCK_MONOTONIC) + request->wall_ms;
-  for (int64_t wait = request->cpu_ms;;) {
-    int is_wanted = await_child(wait);
-    if (syscall(SYS_wait4, test, &reply->status, WNOHANG, &usage) == test) break;
+static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 
-    int64_t cpu_left = request->cpu_ms - milliseconds(cpu_clock(test));
-    int64_t wall_left = deadline - milliseconds(CLOCK_MONOTONIC);
-    wait = cpu_left < wall_left ? cpu_left : wall_left;
-    if (wait <= 0 || !is_wanted) {
-      reply->timed_out = 1;
-      if (is_wanted) interrupt(test);
+static void await_test(pid_t test, struct relay *relay, int may_reside, struct reply *reply) {
+  const volatile struct request *request = &relay->request;
+  struct rusage usage = {0};
+  int64_t watched = 1, started = milliseconds(CLOCK_MONOTONIC), cpu_before = 0;
+  for (int64_t wait = least(request->cpu_ms, request->wall_ms);;) {
+    int is_wanted = await_child(may_reside ? least(wait, TICK_MS) : wait);
+    if (syscall(SYS_wait4, test, &reply->status, WNOHANG, &usage) == test || !is_wanted) break;
+
+    int64_t turn = __atomic_load_n(&relay->turn, __ATOMIC_SEQ_CST);
+    int64_t now = milliseconds(CLOCK_MONOTONIC), cpu = milliseconds(cpu_clock(test));
+    if (turn != watched || turn % 2 == 0) watched = turn, started = now, cpu_before = cpu;
+    cpu -= cpu_before;
+    wait = least(request->cpu_ms - cpu, request->wall_ms - (now - started));
+    if (wait <= 0 && turn % 2 && __atomic_compare_exchange_n(&relay->turn, &turn, EXPIRED, 0, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)) {
+      /* One that had the processor nearly all the time has no busy machine to blame. */
+      reply->outcome = cpu >= least(request->cpu_ms, request->wall_ms * 0.9) ? OUT_OF_CPU : OUT_OF_TIME;
+      interrupt(test);
       break;
     }
+    if (wait <= 0) wait = 1;
   }
   end_strays(test);
   int64_t cpu_us = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000 + usage.ru_utime.tv_usec + usage.ru_stime.tv_usec;
-  if (reply->timed_out) cpu_us = request->cpu_ms * INT64_C(1000);
-  reply->cpu_us = cpu_us < INT32_MAX ? cpu_us : INT32_MAX;
+  reply->cpu_us = saturated(reply->outcome == ENDED ? cpu_us : request->cpu_ms * INT64_C(1000));
+  if (relay->is_resident && reply->outcome == ENDED) reply->outcome = NEEDS_OWN_PROCESS;
 }
 
 static void fail_to_start(void) {
@@ -108,8 +102,8 @@ static void fail_to_start(void) {
   _exit(CANNOT_START);
 }
 
-static int become_test(void *argument) {
-  struct request *request = argument;
+__attribute__((noinline, noreturn)) static void start_test(struct relay *relay) {
+  struct request *request = &relay->request;
   char *folder = request->strings, *program = strchr(folder, 0) + 1, *next = program;
   char *argv[request->argc + 1];
   for (uint32_t i = 0; i < request->argc; i++) argv[i] = next = strchr(next, 0) + 1;
@@ -117,16 +111,28 @@ static int become_test(void *argument) {
 
   sigset_t none;
   sigemptyset(&none);
-  if (origin.has_landlock && (syscall(LANDLOCK_RESTRICT_SELF, LANDLOCK_FD, 0) || close(LANDLOCK_FD))) fail_to_start();
-  for (int file = CONTROL_FD; file <= STATM_FD; file++) close(file);
-  if (setpgid(0, 0) || chdir(folder) || sigprocmask(SIG_SETMASK, &none, NULL)) fail_to_start();
+  if (chdir(folder) || sigprocmask(SIG_SETMASK, &none, NULL)) fail_to_start();
   if (*program) {
     execv(program, argv);
     fail_to_start();
   }
   push_arguments(request->argc, argv);
+  if (relay->is_resident) own_relay = relay, own_relay_check = ~(uintptr_t)relay;
   errno = 0;
   __builtin_longjmp(origin.jump, 1);
+}
+
+static int become_test(void *argument) {
+  struct relay *volatile relay = argument;
+  int64_t cpu_used = 0;
+  if (origin.has_landlock && (syscall(LANDLOCK_RESTRICT_SELF, LANDLOCK_FD, 0) || close(LANDLOCK_FD))) fail_to_start();
+  if (setpgid(0, 0)) fail_to_start();
+  relay->is_resident = relay->request.may_reside && restrict_calls();
+  if (!relay->is_resident)
+    for (int file = CONTROL_FD; file <= STATM_FD; file++) close(file);
+  else if (__builtin_setjmp(relay->jump))
+    await_next_test(relay, &cpu_used);
+  start_test(relay);
 }
 
 static void move_file(int file, int number) {
@@ -135,18 +141,22 @@ static void move_file(int file, int number) {
 }
 
 static void answer_requests(void) {
-  struct request request;
-  struct snapshot snapshot = {.statm = STATM_FD};
-  int lends = origin.lends_memory && take_snapshot(&snapshot, origin.frame);
+  struct relay relay;
+  relay.snapshot = (struct snapshot){.statm = STATM_FD};
+  int lends = origin.lends_memory && take_snapshot(&relay.snapshot, origin.frame);
   char *child_stack = (char *)((uintptr_t)__builtin_frame_address(0) & -16) - SERVER_STACK_BYTES / 4;
 
-  while (read(CONTROL_FD, &request, sizeof request) > 0) {
+  for (relay.has_left_request = 0; relay.has_left_request || receive(&relay.request);) {
     struct reply reply = {0};
-    pid_t test = clone(become_test, child_stack, SIGCHLD | (lends ? CLONE_VM : 0), &request);
+    int may_reside = relay.request.may_reside &= lends;
+    relay.turn = 1, relay.is_resident = relay.has_left_request = 0;
+    pid_t test = clone(become_test, child_stack, SIGCHLD | (lends ? CLONE_VM : 0), &relay);
     if (test < 0) reply.error = errno;
-    else await_test(test, &request, &reply);
-    reply.is_spent = lends && !restore_snapshot(&snapshot);
-    if (syscall(SYS_write, CONTROL_FD, &reply, sizeof reply) < 0 || reply.is_spent) break;
+    else await_test(test, &relay, may_reside, &reply);
+    reply.is_spent = lends && !restore_snapshot(&relay.snapshot);
+    /* A resident process that has gone between two tests has answered all that it took. */
+    if (relay.turn % 2 == 0 && relay.has_left_request) continue;
+    if (relay.turn % 2 == 0 || syscall(SYS_write, CONTROL_FD, &reply, sizeof reply) < 0 || reply.is_spent) break;
   }
   syscall(SYS_exit_group, 0);
 }

@@ -16,6 +16,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -69,10 +70,15 @@ static int run_on_stack(void (*function)(void), char *stack, size_t bytes) {
   return setcontext(&context);
 }
 
+static int is_resident(void);
+static void hand_in(int exit_code) __attribute__((noinline));
+
 #include "call_main.c"
 #include "last_words.c"
 #include "handlers.c"
 #include "snapshot.c"
+#include "messages.c"
+#include "resident.c"
 #include "serve.c"
 
 /* A test must neither write nor reset the counters. */
@@ -81,6 +87,9 @@ void __wrap___gcov_dump(void) {}
 void __wrap___gcov_flush(void) {}
 void __wrap___gcov_reset(void) {}
 void __real___gcov_dump(void);
+
+/* It does nothing in a program that is not position-independent. */
+void __wrap__dl_relocate_static_pie(void) {}
 
 /* Has libgcov write the counters that are on standard input as .gcda files. */
 static void dump(void) {

@@ -1,24 +1,21 @@
 //! Making runs under a progress bar, in the store that the flags name.
 
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
-use std::{env, fs};
 
-use faultlab::build::Toolchain;
-use faultlab::collect::{Collection, Collector, Event, planned_decision_runs, planned_runs};
-use faultlab::error::IoContext;
+use faultlab::collect::{
+    Collection, Collector, Event, overlapped, planned_decision_runs, planned_runs,
+};
 use faultlab::probe::{Analysis, Case, Findings};
-use faultlab::run::Transcript;
-use faultlab::spectra::{Decisions, Group, Quality, TestId};
+use faultlab::run::{Engine, Transcript};
+use faultlab::scratch::Scratch;
+use faultlab::spectra::{Decisions, Quality, TestId};
 use faultlab::store::Store;
 use faultlab::subject::{Subject, Test, Version};
 use faultlab::{Error, Result};
 
 use super::Context;
 use crate::cli::console::ranges;
-
-const DEFAULT_STORE: &str = ".faultlab";
 
 /// A subject and the faulty versions of it that a command needs.
 pub type Wanted<'a> = (&'a Subject, Vec<&'a Version>);
@@ -28,71 +25,42 @@ pub fn whole(subject: &Subject) -> Wanted<'_> {
 }
 
 impl Context {
-    /// Gives `work` a collector whose runs are not kept.
-    pub fn with_scratch_store<T>(
-        &self,
-        toolchain: &Toolchain,
-        listener: &(dyn Fn(Event) + Sync),
-        work: impl FnOnce(&Collector<'_>) -> Result<T>,
-    ) -> Result<T> {
-        let folder = tempfile::tempdir().cannot("create a folder in", env::temp_dir())?;
-        let collector = Collector {
-            toolchain,
-            store: &Store::new(folder.path()),
-            engine: faultlab::run::Engine::Fast,
+    fn collector<'a>(
+        &'a self,
+        store: &'a Store,
+        listener: &'a (dyn Fn(Event) + Sync),
+    ) -> Result<Collector<'a>> {
+        Ok(Collector {
+            toolchain: self.toolchain()?,
+            store,
+            engine: self.options.engine,
+            forks: self.options.fork,
             confinement: self.confinement(),
             stop: &self.stop,
             listener,
-        };
+        })
+    }
+
+    /// Gives `work` a collector whose runs are not kept.
+    pub fn with_scratch_store<T>(
+        &self,
+        listener: &(dyn Fn(Event) + Sync),
+        work: impl FnOnce(&Collector<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let folder = Scratch::new()?;
+        let store = Store::new(folder.path());
+        let collector = Collector { engine: Engine::Fast, ..self.collector(&store, listener)? };
         self.stoppable(|| work(&collector))
     }
 
-    /// The default store moves to the user's cache rather than lie inside a subject.
-    fn store(&self, wanted: &[Wanted<'_>]) -> Result<Store> {
-        if let Some(chosen) = &self.options.store {
-            return Ok(Store::new(chosen));
-        }
-        let here = env::current_dir().cannot("read", ".")?;
-        let holds_us = |origin: &PathBuf| {
-            fs::canonicalize(origin).is_ok_and(|origin| match origin.parent() {
-                Some(folder) if origin.extension().is_some_and(|it| it == "toml") => {
-                    here.starts_with(folder)
-                }
-                _ => here.starts_with(origin),
-            })
-        };
-        let on_disk = wanted.iter().filter(|(subject, _)| subject.group != Group::Bundled);
-        let mut origins =
-            on_disk.flat_map(|(subject, _)| subject.base.iter().chain([&subject.origin]));
-        if !origins.any(holds_us) {
-            return Ok(Store::new(DEFAULT_STORE));
-        }
-        let cache =
-            env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|cache| cache.is_absolute());
-        let cache = cache.or_else(|| Some(env::home_dir()?.join(".cache"))).ok_or_else(|| {
-            Error::unmet(
-                "the default store would lie inside the subject's folder",
-                "name another with --store",
-            )
-        })?;
-        let root = cache.join("faultlab");
-        self.console.note(format_args!(
-            "the store is {}, so that the subject's folder stays as it is",
-            root.display()
-        ));
-        Ok(Store::new(root))
-    }
-
-    /// Collects each subject in turn under one progress bar, and hands it to `take`.
+    /// Collects the subjects under one progress bar, and hands each in turn to `take`.
     pub fn collect_each<'a>(
         &self,
-        toolchain: &Toolchain,
         wanted: &[Wanted<'a>],
         mut take: impl FnMut(&'a Subject, Result<Collection>) -> Result<()>,
     ) -> Result<()> {
         let planned = wanted.iter().map(|(subject, versions)| planned_runs(subject, versions));
         self.work_through(
-            toolchain,
             wanted,
             planned.sum(),
             |collector, subject, versions| collector.collect(subject, versions),
@@ -104,15 +72,28 @@ impl Context {
 
     /// The golden version's MC/DC data.
     pub fn decisions(&self, subject: &Subject) -> Result<Decisions> {
-        let planned = planned_decision_runs(subject);
-        let decisions = self.work_on(subject, planned, |collector| collector.decisions(subject))?;
-        if let [first, ..] = &decisions.skipped[..] {
-            self.console.warn(format_args!(
-                "{}: MC/DC leaves out {} of {} decisions, the first at {}; `spectra --level mcdc` lists them",
-                subject.label(), decisions.skipped.len(), decisions.skipped.len() + decisions.measured.len(), first.location
-            ));
-        }
-        Ok(decisions)
+        let mut only = None;
+        self.decisions_of_each(&[subject], |_, decisions| decisions.map(|it| only = Some(it)))?;
+        Ok(only.expect("one subject gives one result"))
+    }
+
+    /// Hands that of each subject in turn to `take`.
+    pub fn decisions_of_each<'a>(
+        &self,
+        subjects: &[&'a Subject],
+        mut take: impl FnMut(&'a Subject, Result<Decisions>) -> Result<()>,
+    ) -> Result<()> {
+        let wanted = Vec::from_iter(subjects.iter().map(|&subject| (subject, Vec::new())));
+        let planned = subjects.iter().map(|subject| planned_decision_runs(subject)).sum();
+        self.work_through(&wanted, planned, |collector, subject, _| collector.decisions(subject), |subject, decisions| {
+            if let Ok(Decisions { measured, skipped, .. }) = &decisions && let [first, ..] = &skipped[..] {
+                self.console.warn(format_args!(
+                    "{}: MC/DC leaves out {} of {} decisions, the first at {}; `spectra --level mcdc` lists them",
+                    subject.label(), skipped.len(), skipped.len() + measured.len(), first.location
+                ));
+            }
+            take(subject, decisions)
+        })
     }
 
     /// New runs of `test` on the golden version and on `version`.
@@ -151,15 +132,14 @@ impl Context {
     }
 
     /// Does `work` on one subject, under a bar for the `planned` runs; 0 if their number is unknown.
-    pub fn work_on<T>(
+    pub fn work_on<T: Send>(
         &self,
         subject: &Subject,
         planned: usize,
-        work: impl Fn(&Collector<'_>) -> Result<T>,
+        work: impl Fn(&Collector<'_>) -> Result<T> + Sync,
     ) -> Result<T> {
         let mut only = None;
         self.work_through(
-            &self.toolchain()?,
             &[(subject, Vec::new())],
             planned,
             |collector, _, _| work(collector),
@@ -168,54 +148,50 @@ impl Context {
         Ok(only.expect("one subject gives one result"))
     }
 
-    /// Does `work` on each subject in turn, under one bar for the `planned` runs.
-    pub fn work_through<'a, T>(
+    /// Does `work` on each subject, under one bar for the `planned` runs.
+    fn work_through<'a, T: Send>(
         &self,
-        toolchain: &Toolchain,
         wanted: &[Wanted<'a>],
         planned: usize,
-        work: impl Fn(&Collector<'_>, &Subject, &[&Version]) -> Result<T>,
+        work: impl Fn(&Collector<'_>, &Subject, &[&Version]) -> Result<T> + Sync,
         mut take: impl FnMut(&'a Subject, Result<T>) -> Result<()>,
     ) -> Result<()> {
-        let store = self.store(wanted)?;
-        let bar = self.console.bar("collecting", planned);
-        let (made, started) = (AtomicUsize::new(0), Instant::now());
-        let listener = |event| match event {
-            Event::Stored(runs) => bar.dec_length(runs as u64),
-            Event::Ran(runs) => {
-                made.fetch_add(runs, Ordering::Relaxed);
-                bar.inc(runs as u64);
-            }
-            Event::Notice(notice) => self.console.warn(notice),
-        };
-        let collector = Collector {
-            toolchain,
-            store: &store,
-            engine: self.options.engine,
-            confinement: self.confinement(),
-            stop: &self.stop,
-            listener: &listener,
-        };
+        let store = self.store(wanted.iter().map(|wanted| wanted.0))?;
+        let collector = self.collector(store, &drop)?;
         if !collector.confinement.allows_scripts() {
             self.console.warn(format_args!(
                 "this system cannot confine tests fully (it offers: {})",
                 collector.confinement
             ));
         }
-        for (subject, versions) in wanted {
+        let bar = self.console.bar("collecting", planned);
+        let (mut made, started) = (0, Instant::now());
+        let timed = |&(subject, ref versions): &Wanted<'a>| {
             bar.set_message(subject.label());
-            let (before, started) = (made.load(Ordering::Relaxed), Instant::now());
-            let outcome = self.stoppable(|| work(&collector, subject, versions));
-            let runs = made.load(Ordering::Relaxed) - before;
-            self.console.detail(format_args!(
-                "{}: {runs} runs in {:.2?}",
-                subject.label(),
-                started.elapsed()
-            ));
-            take(subject, outcome)?;
-        }
+            let (made, started) = (AtomicUsize::new(0), Instant::now());
+            let listener = |event| match event {
+                Event::Stored(runs) => bar.dec_length(runs as u64),
+                Event::Ran(runs) => {
+                    made.fetch_add(runs, Ordering::Relaxed);
+                    bar.inc(runs as u64);
+                }
+                Event::Notice(notice) => self.console.warn(notice),
+            };
+            let outcome = work(&Collector { listener: &listener, ..collector }, subject, versions);
+            (subject, outcome, made.into_inner(), started.elapsed())
+        };
+        self.stoppable(|| {
+            overlapped(wanted, timed, |(subject, outcome, runs, time)| {
+                if self.stop.load(Ordering::Relaxed) {
+                    return Err(Error::Interrupted);
+                }
+                made += runs;
+                self.console.detail(format_args!("{}: {runs} runs in {time:.2?}", subject.label()));
+                take(subject, outcome)
+            })
+        })?;
         bar.finish_and_clear();
-        match made.into_inner() {
+        match made {
             0 => self.console.detail(format_args!("every run was in {}", store.root().display())),
             runs => {
                 self.console.note(format_args!("made {runs} runs in {:.1?}", started.elapsed()))
@@ -226,9 +202,7 @@ impl Context {
 
     pub fn collect(&self, wanted: Wanted<'_>) -> Result<Collection> {
         let mut only = None;
-        self.collect_each(&self.toolchain()?, &[wanted], |_, collection| {
-            collection.map(|it| only = Some(it))
-        })?;
+        self.collect_each(&[wanted], |_, collection| collection.map(|it| only = Some(it)))?;
         Ok(only.expect("one subject gives one collection"))
     }
 

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use faultlab::collect::Collector;
 use faultlab::exchange::{Detail, Foreign, Mark, Matrix, Outcomes};
 use faultlab::spectra::{Element, Level, Part, Quality, TestId};
 use faultlab::subject::{GOLDEN, Subject, Version};
@@ -79,16 +80,11 @@ impl Context {
         tests.retain(|test| spectra.quality[test.index()] != Quality::Missing);
         let rows = || tests.iter().copied().map(TestId::index);
 
-        let mut counts = None;
-        if detail == Detail::Counts {
-            self.work_through(
-                &self.toolchain()?,
-                &[(subject, Vec::new())],
-                tests.len(),
-                |collector, subject, _| collector.counts(subject, version, runs, level, &tests),
-                |_, counted| counted.map(|it| counts = Some(it)),
-            )?;
-        }
+        let count =
+            |collector: &Collector<'_>| collector.counts(subject, version, runs, level, &tests);
+        let counts = (detail == Detail::Counts)
+            .then(|| self.work_on(subject, tests.len(), count))
+            .transpose()?;
         if let Some(counts) = counts.as_ref().filter(|counts| !counts.inexact.is_empty()) {
             self.console.warn(format_args!(
                 "counts may be wrong for tests that are cut short or vary from run to run: {}",

@@ -4,20 +4,23 @@ mod collecting;
 mod matrix;
 mod opening;
 mod options;
+mod storage;
 
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::thread;
 
 pub use collecting::whole;
 use faultlab::build::Toolchain;
 use faultlab::run::Confinement;
+use faultlab::store::Store;
 use faultlab::{Error, Result};
 pub use matrix::Choice;
 pub use opening::discover;
 pub use options::Options;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+pub use storage::cache_store;
 
 use super::console::Console;
 
@@ -28,7 +31,11 @@ pub struct Context {
     pub options: Options,
     pub console: Console,
     pub stop: Arc<AtomicBool>,
+    /// How many calls of [`Self::stoppable`] are under way.
+    stoppables: Mutex<usize>,
     confinement: OnceLock<Confinement>,
+    toolchain: OnceLock<Toolchain>,
+    store: OnceLock<Store>,
 }
 
 impl Context {
@@ -44,7 +51,10 @@ impl Context {
             console: Console::new(options.format, options.quiet, options.verbose),
             options,
             stop: Arc::default(),
+            stoppables: Mutex::new(0),
             confinement: OnceLock::new(),
+            toolchain: OnceLock::new(),
+            store: OnceLock::new(),
         })
     }
 
@@ -63,17 +73,31 @@ impl Context {
                 .expect("these signals can be caught");
             }
         });
-        self.stop.store(false, Ordering::Relaxed);
+        let count = || self.stoppables.lock().unwrap_or_else(PoisonError::into_inner);
+        {
+            let mut count = count();
+            self.stop.fetch_and(*count > 0, Ordering::Relaxed);
+            *count += 1;
+        }
         let outcome = work();
-        if self.stop.swap(true, Ordering::Relaxed) { Err(Error::Interrupted) } else { outcome }
+        let mut count = count();
+        *count -= 1;
+        if self.stop.fetch_or(*count == 0, Ordering::Relaxed) {
+            Err(Error::Interrupted)
+        } else {
+            outcome
+        }
     }
 
     pub fn seed(&self) -> u64 {
         self.options.seed.unwrap_or(faultlab::study::DEFAULT_SEED)
     }
 
-    pub fn toolchain(&self) -> Result<Toolchain> {
-        Toolchain::find(&self.options.cc)
+    pub fn toolchain(&self) -> Result<&Toolchain> {
+        if let Some(toolchain) = self.toolchain.get() {
+            return Ok(toolchain);
+        }
+        Toolchain::find(&self.options.cc).map(|found| self.toolchain.get_or_init(|| found))
     }
 
     pub fn confinement(&self) -> Confinement {

@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use faultlab::collect::Shard;
 use faultlab::report::Format;
 use faultlab::run::Engine;
 use faultlab::subject::Golden;
@@ -21,13 +22,22 @@ pub struct Options {
     pub seed: Option<u64>,
     /// Threads to use [default: one for each core]
     #[arg(short, long, global = true, value_name = "N")]
-    pub(super) jobs: Option<NonZeroUsize>,
+    pub jobs: Option<NonZeroUsize>,
     /// The GCC to build with; its own gcov is used
     #[arg(long, global = true, value_name = "GCC", default_value = "gcc")]
     pub cc: PathBuf,
     /// How tests are run: fast, or gcov (a new process and the real gcov for each)
     #[arg(long, global = true, default_value = "fast")]
     pub engine: Engine,
+    /// Have the fast engine fork for every test, which is slower and gives the same results
+    #[arg(long, global = true)]
+    pub fork: bool,
+    /// Do part I of N of a collect, study or replicate, and store it; the plain command then merges
+    #[arg(long, global = true, value_name = "I/N")]
+    pub shard: Option<Shard>,
+    /// Submit a collect, study or replicate to Slurm, as N shards and a job that merges them
+    #[arg(long, global = true, value_name = "N", conflicts_with = "shard")]
+    pub slurm: Option<NonZeroUsize>,
     /// Use only this release of a UNIX object, such as v2
     #[arg(long, global = true, value_name = "R")]
     pub release: Option<String>,

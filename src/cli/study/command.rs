@@ -20,11 +20,12 @@ pub fn repeating(
         path if path.starts_with('-') => format!("./{path}"),
         path => path.into_owned(),
     }));
-    let Options { cc, engine, release, pool, golden, unconfined, .. } = options;
+    let Options { cc, engine, fork, release, pool, golden, unconfined, .. } = options;
     let flags = [
         Some(format!("--seed={seed}")),
         (cc.as_os_str() != "gcc").then(|| format!("--cc={}", cc.display())),
         (*engine != Engine::Fast).then(|| format!("--engine={engine}")),
+        fork.then(|| "--fork".into()),
         release.as_ref().map(|release| format!("--release={release}")),
         pool.as_ref().map(|pool| format!("--pool={pool}")),
         (*golden != Golden::default()).then(|| format!("--golden={golden}")),

@@ -9,13 +9,14 @@ use faultlab::error::IoContext;
 use faultlab::report::claims::{self, Claim};
 use faultlab::report::saved::Saved;
 use faultlab::report::{self, Format, Provenance, Table, sensitivity};
-use faultlab::study::{Settings, Study, StudySubject, adequacy, prioritization};
+use faultlab::study::{Settings, Shares, Study, StudySubject, adequacy, prioritization};
 use faultlab::subject::Subject;
 use faultlab::{Error, Result};
 
 use super::command::repeating;
 use super::inputs::{Inputs, Opened};
 use super::{foreign, mutation};
+use crate::cli::cluster;
 use crate::cli::context::Context;
 
 /// The `run` of a study.
@@ -38,6 +39,10 @@ impl Experiment<'_> {
         let Self { context, out, .. } = self;
         for settings in &mut self.studies {
             settings.seed = context.options.seed.unwrap_or(settings.seed);
+            if context.options.shard.is_some() {
+                // They are drawn from all of an object's faults.
+                settings.combinations = 0;
+            }
         }
         let (mut stages, mut since) = (Vec::new(), Instant::now());
         let mut finish = |stage| {
@@ -45,7 +50,9 @@ impl Experiment<'_> {
             stages.push((stage, time));
             time
         };
-        let (mut inputs, programs, mut provenance) = self.collect(subjects)?;
+        let Some((mut inputs, programs, mut provenance)) = self.collect(subjects)? else {
+            return Ok(());
+        };
         finish("collect");
 
         let (mut prioritized, mut adequate, mut generations) = (None, None, Vec::new());
@@ -80,6 +87,13 @@ impl Experiment<'_> {
                 });
                 context.console.note(format_args!("tried the other settings in {time:.1?}"));
             }
+        }
+
+        if let Some(shard) = context.options.shard {
+            context.console.note(format_args!(
+                "shard {shard} is stored; once all are, the command without --shard writes the results"
+            ));
+            return Ok(());
         }
 
         let mut summary = Vec::new();
@@ -126,22 +140,33 @@ impl Experiment<'_> {
         Table::new(["claim", "group", "verdict", "statement"], Vec::from_iter(rows))
     }
 
-    /// Also narrows the studies to what spectra made elsewhere allow.
-    fn collect(&mut self, opened: Opened) -> Result<(Vec<StudySubject>, Vec<Subject>, Provenance)> {
+    /// Also narrows the studies to what spectra made elsewhere allow. `None` if this command has
+    /// nothing to do itself.
+    fn collect(
+        &mut self,
+        opened: Opened,
+    ) -> Result<Option<(Vec<StudySubject>, Vec<Subject>, Provenance)>> {
         let Self { context, ref studies, out, goes_on, no_sensitivity, .. } = *self;
         let toolchain = (!opened.programs.is_empty()).then(|| context.toolchain()).transpose()?;
-        let toolchain = toolchain.as_ref();
         let (name, arguments) = &self.command;
         let command = repeating(name, arguments, &context.options, studies[0].seed, no_sensitivity);
         let mut provenance = Provenance::new(toolchain, context.options.engine, command);
-        let mut inputs =
-            Inputs { context, toolchain, studies, provenance: &mut provenance, goes_on };
-        let subjects = inputs.admit(opened.programs)?;
-        let matrices = inputs.admit_foreign(&opened.foreign, &subjects)?;
-        fs::create_dir_all(out).cannot("create", out)?;
-        tempfile::tempfile_in(out).cannot("write to", out)?;
+        let mut inputs = Inputs { context, studies, provenance: &mut provenance, goes_on };
+        let mut subjects = inputs.admit(opened.programs)?;
+        let is_shard = context.options.shard.is_some();
+        let foreign = if is_shard { &[][..] } else { &opened.foreign };
+        let matrices = inputs.admit_foreign(foreign, &subjects)?;
+        if !is_shard {
+            fs::create_dir_all(out).cannot("create", out)?;
+            tempfile::tempfile_in(out).cannot("write to", out)?;
+        }
+        if !cluster::share(context, &mut subjects)? {
+            return Ok(None);
+        }
         let mut usable = inputs.collect(&subjects)?;
-        if usable.is_empty() {
+        let shares = Shares { store: context.store(&subjects)?.clone(), saves: is_shard };
+        usable.iter_mut().for_each(|input| input.shares = Some(shares.clone()));
+        if usable.is_empty() && !is_shard {
             if matrices.is_empty() {
                 return Err(Error::unmet("no subject could be used", "see the warnings above"));
             }
@@ -152,7 +177,7 @@ impl Experiment<'_> {
             foreign::narrow(context, &mut self.studies[0]);
             usable.push(foreign::subject(matrix, &self.studies[0])?);
         }
-        Ok((usable, subjects, provenance))
+        Ok(Some((usable, subjects, provenance)).filter(|all| !all.0.is_empty()))
     }
 
     /// Runs one under a progress bar.

@@ -3,11 +3,10 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use faultlab::build::Toolchain;
-use faultlab::collect::{Agreement, Collection, Mixture};
+use faultlab::collect::{Agreement, Collection, Mixture, overlapped};
 use faultlab::exchange::{Foreign, Matrix};
 use faultlab::report::Provenance;
-use faultlab::spectra::{Combination, Conflict, Dataset, Level};
+use faultlab::spectra::{Combination, Conflict, Dataset, Decisions, Level};
 use faultlab::study::{Combiner, Settings, ShippedSuites, Study, StudySubject, draw_combinations};
 use faultlab::subject::Subject;
 use faultlab::suites::Criterion;
@@ -27,8 +26,6 @@ pub struct Opened {
 /// Gathers the studies' inputs, and records where they come from.
 pub struct Inputs<'a> {
     pub context: &'a Context,
-    /// Spectra made elsewhere need none.
-    pub toolchain: Option<&'a Toolchain>,
     /// At most one of each kind.
     pub studies: &'a [Settings],
     pub provenance: &'a mut Provenance,
@@ -78,27 +75,33 @@ impl<'a> Inputs<'a> {
 
     /// A subject that the adequacy study cannot use has no decisions.
     pub fn collect(&mut self, subjects: &[Subject]) -> Result<Vec<StudySubject>> {
-        let Some(toolchain) = self.toolchain else { return Ok(Vec::new()) };
+        if subjects.is_empty() {
+            // Spectra made elsewhere need no compiler.
+            return Ok(Vec::new());
+        }
         let admitted = self.provenance.clone();
         let mut usable = loop {
-            match self.collect_once(toolchain, subjects)? {
+            match self.collect_once(subjects)? {
                 Some(usable) => break usable,
                 None => *self.provenance = admitted.clone(),
             }
         };
         if let Some(settings) = self.settings(Study::Adequacy) {
-            for (subject, input) in &mut usable {
-                match self.prepare_adequacy(subject, input, settings) {
+            let (subjects, mut inputs) =
+                (Vec::from_iter(usable.iter().map(|it| it.0)), usable.iter_mut());
+            let context = self.context;
+            context.decisions_of_each(&subjects, |subject, decisions| {
+                let (_, input) = inputs.next().expect("each subject has its input");
+                match decisions.and_then(|it| self.prepare_adequacy(subject, it, input, settings)) {
                     // The other study can do without.
-                    Err(error @ (Error::Input { .. } | Error::Unmet { .. }))
-                        if self.studies.len() > 1 =>
-                    {
+                    Err(error @ Error::Input { .. }) if self.studies.len() > 1 => {
                         let release = subject.release.as_deref();
                         self.leave_out(&subject.origin, release, Some(Study::Adequacy), &error);
+                        Ok(())
                     }
-                    outcome => outcome?,
+                    outcome => outcome,
                 }
-            }
+            })?;
         }
         Ok(usable.into_iter().map(|(_, input)| input).collect())
     }
@@ -111,13 +114,12 @@ impl<'a> Inputs<'a> {
     /// so all that was derived from it; the runs themselves stay in the store.
     fn collect_once<'s>(
         &mut self,
-        toolchain: &Toolchain,
         subjects: &'s [Subject],
     ) -> Result<Option<Vec<(&'s Subject, StudySubject)>>> {
         let context = self.context;
         let mut usable = Vec::new();
         let wanted: Vec<_> = subjects.iter().map(whole).collect();
-        context.collect_each(toolchain, &wanted, |subject, collection| {
+        context.collect_each(&wanted, |subject, collection| {
             let input = collection.and_then(|collection| self.prepare(subject, collection));
             let input = self.tolerate(input, &subject.origin, subject.release.as_deref())?;
             usable.extend(input.map(|input| (subject, input)));
@@ -125,26 +127,29 @@ impl<'a> Inputs<'a> {
         })?;
 
         let Some(settings) = self.settings(Study::Prioritization) else { return Ok(Some(usable)) };
-        for object in usable.chunk_by_mut(|(a, _), (b, _)| a.name == b.name) {
+        let draw = |object: &mut [(&Subject, StudySubject)]| {
             let (subjects, datasets): (_, Vec<_>) =
                 object.iter().map(|(subject, input)| (*subject, &input.dataset)).unzip();
             let mut combiner = Releases {
                 context,
-                toolchain,
                 subjects,
                 datasets: &datasets,
                 level: settings.level,
                 is_stale: false,
             };
-            let drawn = draw_combinations(&datasets, settings, &mut combiner)?;
-            if combiner.is_stale {
-                return Ok(None);
-            }
+            let (drawn, is_stale) =
+                (draw_combinations(&datasets, settings, &mut combiner)?, combiner.is_stale);
             for ((_, input), combinations) in object.iter_mut().zip(drawn) {
                 input.combinations = combinations;
             }
-        }
-        Ok(Some(usable))
+            Ok(is_stale)
+        };
+        let (objects, mut is_stale) =
+            (usable.chunk_by_mut(|(a, _), (b, _)| a.name == b.name), false);
+        context.stoppable(|| {
+            overlapped(objects, draw, |own: Result<bool>| own.map(|own| is_stale |= own))
+        })?;
+        Ok((!is_stale).then_some(usable))
     }
 
     fn prepare(&mut self, subject: &Subject, collection: Collection) -> Result<StudySubject> {
@@ -162,6 +167,7 @@ impl<'a> Inputs<'a> {
     fn prepare_adequacy(
         &mut self,
         subject: &Subject,
+        decisions: Decisions,
         input: &mut StudySubject,
         settings: &Settings,
     ) -> Result<()> {
@@ -173,7 +179,6 @@ impl<'a> Inputs<'a> {
                 input.suites_by_criterion.insert(criterion, suites);
             }
         }
-        let decisions = self.context.decisions(subject)?;
         self.provenance.add_decisions(subject, &decisions);
         input.dataset.decisions = Some(decisions);
         Ok(())
@@ -212,7 +217,6 @@ impl<'a> Inputs<'a> {
 /// Those of one object.
 struct Releases<'a> {
     context: &'a Context,
-    toolchain: &'a Toolchain,
     subjects: Vec<&'a Subject>,
     datasets: &'a [&'a Dataset],
     level: Level,
@@ -237,7 +241,7 @@ impl Combiner for Releases<'_> {
         console.detail(format_args!("{}: combining {}", subject.name, mixture.name()));
         let mut outcome = None;
         let wanted = (subject, mixture.versions());
-        self.context.collect_each(self.toolchain, &[wanted], |_, collected| {
+        self.context.collect_each(&[wanted], |_, collected| {
             let collected = collected.inspect_err(|error| console.detail(error));
             let pool = &self.datasets[release].pool;
             let is_in_pool = |test| pool.binary_search(test).is_ok();

@@ -23,8 +23,8 @@ use rayon::prelude::*;
 
 use super::files::remove_if_present;
 use super::saved::Saved;
-use super::table::write_atomically;
 use crate::error::{IoContext, Result};
+use crate::scratch::write_atomically;
 
 #[derive(Template)]
 #[template(path = "page/report.html")]

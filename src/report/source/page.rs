@@ -12,7 +12,8 @@ use super::{SourceView, printable};
 use crate::error::Result;
 use crate::localize::{Formula, Ranking, Scorer, Ties};
 use crate::probe::Scoring;
-use crate::report::table::{harmless, write_atomically};
+use crate::report::table::harmless;
+use crate::scratch::write_atomically;
 use crate::spectra::{Quality, TestId, Verdict};
 
 #[derive(Template)]

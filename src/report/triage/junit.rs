@@ -8,7 +8,8 @@ use askama::Template;
 
 use super::TriageReport;
 use crate::error::Result;
-use crate::report::table::{harmless, write_atomically};
+use crate::report::table::harmless;
+use crate::scratch::write_atomically;
 use crate::spectra::TestId;
 
 #[derive(Template)]

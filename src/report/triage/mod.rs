@@ -112,7 +112,8 @@ impl<'a> TriageReport<'a> {
             if old == new {
                 text = "the outputs differ".into();
             }
-            texts.push(text + if nth < transcripts.len() { ", but not when run again" } else { "" });
+            texts
+                .push(text + if nth < transcripts.len() { ", but not when run again" } else { "" });
         }
         texts
     }

@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 use super::TriageReport;
 use crate::error::{IoContext, Result};
 use crate::localize::RankedLine;
-use crate::report::table::{harmless, write_atomically};
+use crate::report::table::harmless;
+use crate::scratch::write_atomically;
 
 const RULE: &str = "suspicious-line";
 const NOT_IN_PATHS: &AsciiSet =

@@ -3,6 +3,8 @@
 use std::cmp::Ordering;
 use std::iter::Sum;
 
+use serde::{Deserialize, Serialize};
+
 use crate::study::statistics::share;
 use crate::study::{FlspSuites, PrefixWithoutFailure};
 
@@ -47,7 +49,7 @@ impl Trial {
 
 /// How many suites, or prefixes of their orderings, find a fault cheaply. Counts are joined by
 /// summing them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Effectiveness {
     /// All of them.
     pub all: u64,
@@ -105,7 +107,7 @@ impl Sum for Effectiveness {
 
 /// How much must be read to find a fault, over some suites that detect it. Sets are joined by
 /// summing them.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Examined {
     /// How many ranks there are.
     pub count: u64,
@@ -163,7 +165,7 @@ impl Sum for Examined {
 
 /// Which of two criteria's i-th suites has the higher SavingRate, where both detect the fault.
 /// Counts are joined by summing them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Contest {
     /// The pairs that the weaker criterion wins.
     pub weaker: u64,

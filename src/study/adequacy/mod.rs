@@ -22,6 +22,7 @@ use selection::{Selection, select};
 use super::evidence::{Evidence, usable_pool};
 use super::orderings::batches;
 use super::progress::Progress;
+use super::shares::recall_or;
 use super::suite::draw_indices;
 use super::sweep::Sweep;
 use super::{Settings, StudySubject, Suite};
@@ -119,14 +120,21 @@ impl<'a> Plan<'a> {
             selections.push(selection);
         }
 
-        let mut outcomes = self.use_whole_suites(&selections, progress)?;
-        for criterion in ORDERED {
-            let suites = &selections[criterion as usize].suites;
-            let prefixes = self.use_prefixes(criterion, suites, progress)?;
-            for (outcomes, prefixes) in outcomes.iter_mut().zip(prefixes) {
-                outcomes.prefixes.insert(criterion, prefixes);
+        let kept = Vec::from_iter(self.kept.iter().map(|evidence| evidence.version));
+        let outcomes = recall_or(self.subject, self.settings, &kept, |versions| {
+            let kept = Vec::from_iter(
+                versions.iter().map(|&version| Evidence { version, settings: self.settings }),
+            );
+            let mut outcomes = self.use_whole_suites(&kept, &selections, progress)?;
+            for criterion in ORDERED.into_iter().filter(|_| !kept.is_empty()) {
+                let suites = &selections[criterion as usize].suites;
+                let prefixes = self.use_prefixes(&kept, criterion, suites, progress)?;
+                for (outcomes, prefixes) in outcomes.iter_mut().zip(prefixes) {
+                    outcomes.prefixes.insert(criterion, prefixes);
+                }
             }
-        }
+            Ok(outcomes)
+        })?;
         let mut versions = self.versions;
         for (version, outcomes) in versions.iter_mut().filter(|it| it.is_kept()).zip(outcomes) {
             version.outcomes = outcomes;
@@ -143,9 +151,10 @@ impl<'a> Plan<'a> {
         })
     }
 
-    /// RQ1 and RQ2, for each kept version.
+    /// RQ1 and RQ2, for each of some kept versions.
     fn use_whole_suites(
         &self,
+        kept: &[Evidence],
         selections: &[Selection],
         progress: &Progress,
     ) -> Result<Vec<Outcomes>> {
@@ -163,12 +172,13 @@ impl<'a> Plan<'a> {
                 suites.iter().map(|suites| suites.par_iter().map(trial).collect()).collect();
             Ok(Outcomes::new(&trials, self.settings.formula_count(), Scale::new(evidence.lines())))
         };
-        self.kept.par_iter().map(of_version).collect()
+        kept.par_iter().map(of_version).collect()
     }
 
-    /// RQ3, for each kept version and technique.
+    /// RQ3, for each of them and each technique.
     fn use_prefixes(
         &self,
+        kept: &[Evidence],
         criterion: Criterion,
         suites: &[Suite],
         progress: &Progress,
@@ -177,14 +187,14 @@ impl<'a> Plan<'a> {
         let key = subject.key(settings.seed).label(criterion.name());
         let empty = vec![Prefixes::new(settings.formula_count()); settings.ordering_count()];
         // Tallies are whole numbers, so the order in which threads add to them does not matter.
-        let tallies: Vec<_> = self.kept.iter().map(|_| Mutex::new(empty.clone())).collect();
+        let tallies: Vec<_> = kept.iter().map(|_| Mutex::new(empty.clone())).collect();
 
         let drawn = draw_indices(self.ordered_suites(criterion), suites.len(), &key.label("order"));
         drawn.into_par_iter().try_for_each(|index| {
             let suite = &suites[index];
             batches(subject, suite, settings, &key, progress).try_for_each(|batch| {
                 let batch = batch?;
-                self.kept.par_iter().zip(&tallies).try_for_each(|(&evidence, tallies)| {
+                kept.par_iter().zip(&tallies).try_for_each(|(&evidence, tallies)| {
                     let sweep = Sweep::new(evidence, &evidence.version.faulty_lines, &suite.tests);
                     let (sweep, scale) =
                         (sweep.map(Sweep::tenths_only), Scale::new(evidence.lines()));

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::metrics::{Scale, Trial};
 use super::{Contest, Effectiveness, Examined, PAIRS};
 use crate::spectra::{Decisions, Group, TestId};
@@ -144,7 +146,7 @@ impl VersionResults {
 }
 
 /// All that is counted for a kept version.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Outcomes {
     /// As `[criterion][formula]`.
     whole: Vec<Vec<WholeSuites>>,
@@ -173,7 +175,7 @@ impl Outcomes {
 }
 
 /// What one criterion's suites did under one formula.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct WholeSuites {
     effectiveness: Effectiveness,
     by_size: BTreeMap<usize, Examined>,
@@ -196,7 +198,7 @@ impl WholeSuites {
 }
 
 /// What one technique's orderings did, as `[tenth][formula]`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Prefixes(Vec<Effectiveness>);
 
 impl Prefixes {

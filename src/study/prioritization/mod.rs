@@ -19,10 +19,13 @@ use selection::select_suites;
 pub use tally::{Expenses, Stop};
 use tally::{Shape, Tally};
 
+use serde::{Deserialize, Serialize};
+
 use super::evidence::usable_pool;
 use super::iteration::{Case, Reruns};
 use super::orderings::batches;
 use super::progress::Progress;
+use super::shares::recall_or;
 use super::statistics::mean;
 use super::sweep::Order;
 use super::{Cohort, Settings, StudySubject, Suite};
@@ -78,12 +81,21 @@ struct Kept<'a> {
     version: usize,
 }
 
-/// How soon the orderings of one suite by one technique detect faults.
-#[derive(Clone, Copy, Default)]
+/// All that the orderings did for one version.
+#[derive(Clone, Serialize, Deserialize)]
+struct Swept {
+    /// For each technique.
+    tallies: Vec<Tally>,
+    /// As `[suite][technique]`.
+    first_failures: Vec<Vec<FirstFailures>>,
+}
+
+/// How soon the orderings of one suite by one technique detect a version.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct FirstFailures {
-    /// The pairs of an ordering and a version that it detects.
+    /// The orderings that do.
     count: u64,
-    /// The sum of the positions at which it first does.
+    /// The sum of the positions at which they first do.
     positions: u64,
 }
 
@@ -136,63 +148,79 @@ impl<'a> Plan<'a> {
     }
 
     fn run(self, progress: &Progress) -> Result<Vec<SubjectResults>> {
-        let techniques = self.settings.ordering_count();
-        // Tallies are whole numbers, so the order in which threads add to them does not matter.
-        let tallies: Vec<Vec<Mutex<Tally>>> =
-            self.kept.iter().map(|_| (0..techniques).map(|_| Mutex::default()).collect()).collect();
-        let first_failures: Vec<_> = (self.suites().par_iter())
-            .map(|suite| self.run_suite(suite, &tallies, progress))
-            .collect::<Result<_>>()?;
+        let cases = Vec::from_iter(self.kept.iter().map(|kept| kept.case));
+        let swept = recall_or(self.subject, self.settings, &cases, |it| self.sweep(it, progress))?;
 
         let mut parts = self.parts;
-        for (kept, tallies) in self.kept.iter().zip(tallies) {
-            let tallies =
-                tallies.into_iter().map(|tally| tally.into_inner().expect("no thread panicked"));
-            parts[kept.part].versions[kept.version].tallies = tallies.collect();
-        }
         for (part, results) in parts.iter_mut().enumerate() {
             let mean_apfd = |technique: usize| {
-                let values: Vec<f64> = (first_failures.iter().zip(&results.suites))
-                    .map(|(firsts, suite)| (firsts[part][technique], suite.tests.len()))
-                    .filter(|(first, _)| first.count > 0)
-                    .map(|(first, tests)| apfd(first.positions as f64 / first.count as f64, tests))
-                    .collect();
-                mean(&values)
+                let apfd = |(index, suite): (usize, &Suite)| {
+                    let own = self.kept.iter().zip(&swept).filter(|(kept, _)| kept.part == part);
+                    let firsts = own.map(|(_, swept)| swept.first_failures[index][technique]);
+                    let (count, positions) =
+                        firsts.fold((0, 0), |sum, it| (sum.0 + it.count, sum.1 + it.positions));
+                    (count > 0).then(|| apfd(positions as f64 / count as f64, suite.tests.len()))
+                };
+                mean(&Vec::from_iter(results.suites.iter().enumerate().filter_map(apfd)))
             };
-            results.apfd = (0..techniques).map(mean_apfd).collect();
+            results.apfd = (0..self.settings.ordering_count()).map(mean_apfd).collect();
+        }
+        for (kept, swept) in self.kept.iter().zip(swept) {
+            parts[kept.part].versions[kept.version].tallies = swept.tallies;
         }
         Ok(parts)
     }
 
-    /// Orders one suite in every way, and adds what each ordering does to the versions' tallies.
-    /// The result is `[part][technique]`.
-    fn run_suite(
+    /// Orders each suite in every way, and sweeps each ordering for each of `cases`.
+    fn sweep(&self, cases: &[Case], progress: &Progress) -> Result<Vec<Swept>> {
+        if cases.is_empty() {
+            return Ok(Vec::new());
+        }
+        let techniques = self.settings.ordering_count();
+        // Tallies are whole numbers, so the order in which threads add to them does not matter.
+        let tallies: Vec<Vec<Mutex<Tally>>> =
+            cases.iter().map(|_| (0..techniques).map(|_| Mutex::default()).collect()).collect();
+        let mut by_suite: Vec<_> = (self.suites().par_iter())
+            .map(|suite| Ok(self.sweep_suite(suite, cases, &tallies, progress)?.into_iter()))
+            .collect::<Result<_>>()?;
+        let swept = |tallies: Vec<Mutex<Tally>>| Swept {
+            tallies: tallies
+                .into_iter()
+                .map(|it| it.into_inner().expect("no thread panicked"))
+                .collect(),
+            first_failures: by_suite.iter_mut().filter_map(Iterator::next).collect(),
+        };
+        Ok(tallies.into_iter().map(swept).collect())
+    }
+
+    /// Adds what each ordering of one suite does to the cases' tallies. The result is
+    /// `[case][technique]`.
+    fn sweep_suite(
         &self,
         suite: &Suite,
+        cases: &[Case],
         tallies: &[Vec<Mutex<Tally>>],
         progress: &Progress,
     ) -> Result<Vec<Vec<FirstFailures>>> {
         let mut first_failures =
-            vec![vec![FirstFailures::default(); self.settings.ordering_count()]; self.parts.len()];
+            vec![vec![FirstFailures::default(); self.settings.ordering_count()]; cases.len()];
         for batch in batches(self.subject, suite, self.settings, &self.key, progress) {
             let batch = batch?;
-            let by_version: Vec<Vec<FirstFailures>> = (self.kept.par_iter().zip(tallies))
-                .map(|(&Kept { case, .. }, tallies)| {
-                    let firsts = evaluate(
+            (cases, tallies, &mut first_failures).into_par_iter().try_for_each(
+                |(&case, tallies, sums)| {
+                    let by_technique = batch.by_technique().zip(tallies);
+                    for (sum, first) in sums.iter_mut().zip(evaluate(
                         case,
                         self.settings,
                         &suite.tests,
-                        batch.by_technique().zip(tallies),
-                    );
-                    progress.advance(batch.size()).map(|()| firsts)
-                })
-                .collect::<Result<_>>()?;
-            for (kept, firsts) in self.kept.iter().zip(by_version) {
-                for (sum, first) in first_failures[kept.part].iter_mut().zip(firsts) {
-                    sum.count += first.count;
-                    sum.positions += first.positions;
-                }
-            }
+                        by_technique,
+                    )) {
+                        sum.count += first.count;
+                        sum.positions += first.positions;
+                    }
+                    progress.advance(batch.size())
+                },
+            )?;
         }
         Ok(first_failures)
     }

@@ -2,6 +2,8 @@
 
 use std::iter::Sum;
 
+use serde::{Deserialize, Serialize};
+
 use crate::study::{PrefixWithoutFailure, TENTHS};
 
 /// Where an ordering is cut off.
@@ -14,7 +16,7 @@ pub enum Stop {
 }
 
 /// Sums of doubled ranks at one stop, under one formula, in one stage.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 struct Sums {
     with_failure: u64,
     halves: u64,
@@ -22,7 +24,7 @@ struct Sums {
 }
 
 /// What the orderings of one technique did for one version.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Tally {
     orderings: u64,
     /// Laid out as the reruns' ranks are.

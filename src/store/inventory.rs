@@ -1,0 +1,83 @@
+//! What a store holds, and removing some of it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use super::{EXTENSION, FORMAT, Key, LABEL, Store, file_name, listing};
+use crate::error::{IoContext, Result};
+use crate::scratch;
+
+/// The kind whose entries tell whether others are out of date, so they must be the last to go.
+pub(crate) const STAMPS: &str = "stamps";
+
+/// The files that a store has under one key, such as one version's runs.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// The subject that it was made for.
+    pub subject: String,
+    /// What it holds, such as `runs`.
+    pub kind: String,
+    /// The size of its files.
+    pub bytes: u64,
+    /// How long ago a command last read or wrote it.
+    pub unused_for: Duration,
+    pub(super) key: Key,
+    folder: PathBuf,
+    files: Vec<PathBuf>,
+}
+
+impl Store {
+    /// All its entries, in no useful order.
+    pub fn entries(&self) -> Result<Vec<Entry>> {
+        let mut entries = Vec::new();
+        for folder in listing(&self.root.join(FORMAT))? {
+            // Another command may be pruning.
+            let Ok(used) = folder.metadata().and_then(|it| it.modified()) else { continue };
+            let Some(key) = key_of(&folder).filter(|_| folder.is_dir()) else { continue };
+            let label = fs::read_to_string(folder.join(LABEL)).unwrap_or_default();
+            let (kind, subject) = label.trim_end().split_once(' ').unwrap_or(("unknown", ""));
+            let files = listing(&folder)?;
+            entries.push(Entry {
+                subject: subject.into(),
+                kind: kind.into(),
+                bytes: files.iter().filter_map(|file| Some(file.metadata().ok()?.len())).sum(),
+                unused_for: SystemTime::now().duration_since(used).unwrap_or_default(),
+                key,
+                folder,
+                files,
+            });
+        }
+        Ok(entries)
+    }
+
+    /// The entries that pruning those that are `unwanted` removes.
+    pub fn to_prune(&self, unwanted: impl Fn(&Entry) -> bool) -> Result<Vec<Entry>> {
+        let (mut going, staying): (Vec<_>, Vec<_>) =
+            self.entries()?.into_iter().partition(unwanted);
+        if staying.iter().any(|entry| entry.kind != STAMPS) {
+            going.retain(|entry| entry.kind != STAMPS);
+        }
+        Ok(going)
+    }
+}
+
+impl Entry {
+    /// A command that is using it makes its runs again the next time.
+    pub fn remove(&self) -> Result<()> {
+        scratch::remove(&self.folder).cannot("remove", &self.folder)
+    }
+
+    /// Its files that fail their checksums.
+    pub fn damaged_files(&self) -> impl Iterator<Item = &Path> {
+        let is_damaged = |file: &&Path| {
+            file.extension().is_some_and(|it| it == EXTENSION)
+                && !fs::read(file).is_ok_and(|bytes| file.ends_with(file_name(self.key, &bytes)))
+        };
+        self.files.iter().map(PathBuf::as_path).filter(is_damaged)
+    }
+}
+
+fn key_of(folder: &Path) -> Option<Key> {
+    Some(Key(u128::from_str_radix(folder.file_name()?.to_str()?, 16).ok()?.to_be_bytes()))
+}
