@@ -25,6 +25,9 @@ const SPARE_TIME: Duration = Duration::from_millis(500);
 const DIRECT_START: Duration = Duration::from_micros(150);
 const SHELL_START: Duration = Duration::from_micros(3000);
 const STEP_NANOS: u64 = 10;
+/// For an input that the test changes or removes, and that is put back.
+const RESTORED_ENTRY: Duration = Duration::from_micros(400);
+const RESTORED_BYTE_NANOS: u64 = 5;
 
 /// What a test's run is reckoned to cost before the program does anything.
 pub(super) fn starting_cost(test: &Test) -> Duration {
@@ -225,7 +228,7 @@ impl Trials<'_> {
             Words { offset: self.offset, preset: &preset, read: Word::Visits as usize + sites };
         let (test, most_time) =
             (&subject.tests[test.index()], most_time.min(subject.limits.timeout));
-        let (mut observation, time, mut words) =
+        let (mut observation, time, restored, mut words) =
             session.run_with_words(collector.engine, test, most_time, &words)?;
         let is_stuck = observation.ending == Ending::Timeout;
         // A mutant can write anything into the words, and how far a stuck one got is chance.
@@ -234,7 +237,9 @@ impl Trials<'_> {
         if steps > most_steps {
             observation = Observation { ending: Ending::Timeout, outputs: [0; 16] };
         }
-        let cost = starting_cost(test) + Duration::from_nanos(steps * STEP_NANOS);
+        let cost = starting_cost(test)
+            + RESTORED_ENTRY * restored.entries
+            + Duration::from_nanos(steps * STEP_NANOS + restored.bytes * RESTORED_BYTE_NANOS);
         Ok((
             Outcome { observation, steps, cost, is_stuck },
             time,

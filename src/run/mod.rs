@@ -25,6 +25,7 @@ pub(crate) use coverage::Rows;
 pub(crate) use server::Start;
 pub(crate) use session::{Session, Words};
 pub(crate) use shell::ConfinedShell;
+pub(crate) use workspace::Restored;
 use workspace::Workspace;
 
 use crate::build::{Program, Toolchain};

@@ -14,7 +14,7 @@ use super::coverage::gcov_report;
 use super::reader::Reader;
 use super::server::{Reply, Request, Server};
 use super::workspace::Workspace;
-use super::{Bench, Engine, Output, Run, Runner, Start, Transcript, load};
+use super::{Bench, Engine, Output, Restored, Run, Runner, Start, Transcript, load};
 use crate::error::Result;
 use crate::gcov::Report;
 use crate::spectra::{Ending, Observation};
@@ -55,6 +55,7 @@ struct Finished {
     observation: Observation,
     cpu_micros: u32,
     opened: Option<Vec<PathBuf>>,
+    restored: Restored,
 }
 
 /// Words of the shared mapping that a program reads and writes itself.
@@ -93,8 +94,8 @@ impl<'a> Session<'a> {
     }
 
     pub fn run(&mut self, engine: Engine, test: &Test, cpu_limit: Duration) -> Result<Run> {
-        let (Finished { observation, cpu_micros, opened }, (rows, quality)) =
-            self.run_and_read(engine, test, cpu_limit, |session, ending| {
+        let (Finished { observation, cpu_micros, opened, .. }, (rows, quality)) = self
+            .run_and_read(engine, test, cpu_limit, |session, ending| {
                 session.reader.cover(engine, session.server.trace(), test, ending)
             })?;
         Ok(Run { observation, cpu_micros, quality, rows, opened })
@@ -116,14 +117,15 @@ impl<'a> Session<'a> {
         Ok((finished.observation, flags))
     }
 
-    /// Gives the run's CPU time too, and what it left in the `words`. `limit` is by the clock.
+    /// Gives the run's CPU time too, the inputs that it changed, and what it left in the `words`.
+    /// `limit` is by the clock.
     pub fn run_with_words(
         &mut self,
         engine: Engine,
         test: &Test,
         limit: Duration,
         words: &Words<'_>,
-    ) -> Result<(Observation, Duration, Vec<i64>)> {
+    ) -> Result<(Observation, Duration, Restored, Vec<i64>)> {
         let first = words.offset / 8;
         self.preset.extend((first..).zip(words.preset.iter().copied()));
         let usual = std::mem::replace(&mut self.wall_limit, limit);
@@ -132,7 +134,12 @@ impl<'a> Session<'a> {
         })?;
         self.preset.clear();
         self.wall_limit = usual;
-        Ok((finished.observation, Duration::from_micros(finished.cpu_micros.into()), left))
+        Ok((
+            finished.observation,
+            Duration::from_micros(finished.cpu_micros.into()),
+            finished.restored,
+            left,
+        ))
     }
 
     /// Keeps the outputs themselves, of which other runs keep a digest.
@@ -232,9 +239,11 @@ impl<'a> Session<'a> {
         let opened = workspace.opened()?;
         let observation = self.observe(test, ending)?;
         let reading = read(self, ending)?;
+        workspace.restored = Restored::default();
         self.clean_up(&reply, &mut workspace)?;
+        let restored = workspace.restored;
         self.workspace = Some(workspace);
-        Ok((Finished { observation, cpu_micros: reply.cpu_micros, opened }, reading))
+        Ok((Finished { observation, cpu_micros: reply.cpu_micros, opened, restored }, reading))
     }
 
     /// Runs a test until a run counts. One that the clock ends gets a second try, with more time

@@ -41,7 +41,16 @@ pub(super) struct Workspace {
     /// The folder, from `root`, that each watch is on.
     watches: HashMap<i32, PathBuf>,
     changed: BTreeSet<PathBuf>,
+    /// Counts up until its reader resets it.
+    pub restored: Restored,
     _holder: TempDir,
+}
+
+/// How much of the inputs had to be put back.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Restored {
+    pub entries: u32,
+    pub bytes: u64,
 }
 
 impl Workspace {
@@ -57,8 +66,15 @@ impl Workspace {
                 .expect("one tree fits in a folder of another");
         }
         let inputs = placed;
-        let mut workspace =
-            Self { inputs, root, watcher, watches: HashMap::new(), changed, _holder: holder };
+        let mut workspace = Self {
+            inputs,
+            root,
+            watcher,
+            watches: HashMap::new(),
+            changed,
+            restored: Restored::default(),
+            _holder: holder,
+        };
         workspace.restore()?;
         Ok(workspace)
     }
@@ -154,6 +170,8 @@ impl Workspace {
         let under = || self.inputs.at_or_below(path);
         for (path, entry) in under() {
             entry.create(&self.root.join(path))?;
+            self.restored.entries = self.restored.entries.saturating_add(1);
+            self.restored.bytes += entry.bytes().map_or(0, |bytes| bytes.len() as u64);
             folders.extend(matches!(entry, Entry::Folder).then_some(path));
         }
         let dates = Timestamps { last_access: FILE_DATE, last_modification: FILE_DATE };
