@@ -21,20 +21,22 @@
 //! ```
 //!
 //! [`collect`] fills the store. All that follows it reads only a [`spectra::Dataset`], so it is
-//! tested on small matrices. A module imports only from the rows below its own:
+//! tested on small matrices. Outside its tests, a module imports only from the rows below its own:
 //!
 //! | Modules | Job |
 //! |---|---|
-//! | [`report`] | Tables and result files |
+//! | [`report`] | Result files, claims, the HTML pages |
 //! | [`study`] | Settings, the sweep over prefixes of orderings, results |
 //! | [`probe`] | Work that runs mutants: seeding faults, and locating one |
 //! | [`init`], [`triage`] | A subject from a folder of C; one from a working tree and its baseline |
 //! | [`collect`], [`catalog`] | Which runs are needed, and their verdicts; finding subjects |
 //! | [`run`] | The two engines, private folders, limits |
 //! | [`build`], [`sir`], [`exchange`] | The toolchain and the C runtime; SIR's layouts; other tools' spectra |
-//! | [`subject`], [`store`], [`suites`], [`prioritize`], [`localize`], [`mutate`], `mcdc` | Each on its own |
+//! | [`subject`], [`store`], [`suites`], [`prioritize`], [`localize`], [`mutate`], `mcdc` | Programs and tests as data; stored runs; suites; orderings; rankings; mutants; MC/DC instrumentation |
 //! | [`gcov`], [`csource`], [`stats`] | Coverage files; C tokens and faulty lines; statistics |
-//! | [`spectra`], [`random`], [`scratch`], [`error`] | The core types; temporary files |
+//! | [`spectra`], [`scratch`], `lines` | The core types; temporary files; streaming a text's lines |
+//! | [`random`], `named`, `text` | Random streams; enums that users name; texts held in memory |
+//! | [`error`] | The one type of error |
 //!
 //! The library never prints. The `faultlab` binary holds the command line.
 
@@ -64,6 +66,7 @@ pub mod store;
 pub mod study;
 pub mod subject;
 pub mod suites;
+mod text;
 pub mod triage;
 
 pub use error::{Error, Result};

@@ -5,6 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use crate::error::{Error, IoContext, Result};
+use crate::text::without_bom;
 
 /// Small enough to stay in the processor's cache.
 const FIRST_BUFFER: usize = 1 << 15;
@@ -114,7 +115,7 @@ fn first_line<'a>(path: &Path, text: &'a [u8]) -> Result<&'a [u8]> {
         let problem = "its lines end in a carriage return alone";
         return Err(Error::at_line(path, 1, problem, "save it with LF or CRLF line ends"));
     }
-    Ok(text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text))
+    Ok(without_bom(text))
 }
 
 #[cfg(test)]

@@ -14,7 +14,7 @@ use super::{Detail, Matrix, Outcomes, entries, find, head, lacks};
 use crate::error::{Error, Result};
 use crate::lines::Lines;
 use crate::spectra::{Level, Verdict, ones};
-use crate::subject::text::excerpt;
+use crate::text::excerpt;
 
 /// How the name of a level's file ends in a subject's folder.
 pub(super) fn ending(level: Level) -> &'static str {

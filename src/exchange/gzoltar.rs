@@ -16,7 +16,7 @@ use super::{Detail, Matrix, Outcomes, entries, find};
 use crate::error::{Error, Result};
 use crate::lines::{Line, Lines};
 use crate::spectra::{Verdict, has_bit, set_bit};
-use crate::subject::text::excerpt;
+use crate::text::excerpt;
 
 pub(super) const MATRIX: &str = "matrix.txt";
 pub(super) const ELEMENTS: &str = "spectra.csv";

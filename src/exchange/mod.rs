@@ -25,8 +25,8 @@ pub use matrix::{Mark, Matrix, Outcomes};
 use crate::error::{Error, IoContext, Result};
 use crate::named::named_enum;
 use crate::spectra::Level;
-use crate::subject::text::without_bom;
 use crate::subject::volume::is_hidden;
+use crate::text::without_bom;
 
 /// So much of a file's start tells its format.
 const HEAD: u64 = 4096;

@@ -14,8 +14,8 @@ use super::{Detail, Matrix, Outcomes, entries, find};
 use crate::error::{Error, IoContext, Result};
 use crate::gcov::{Report, Sources};
 use crate::spectra::{Element, Level, Location, Part};
-use crate::subject::text::excerpt;
 use crate::subject::volume::is_hidden;
+use crate::text::excerpt;
 
 /// Different programs compile different functions of such a file.
 const HEADERS: [&str; 6] = [".h", ".hh", ".hpp", ".hxx", ".inc", ".tcc"];

@@ -19,7 +19,7 @@ use super::{Detail, Matrix, Outcomes};
 use crate::error::Result;
 use crate::lines::{Line, Lines};
 use crate::spectra::{Verdict, ones};
-use crate::subject::text::excerpt;
+use crate::text::excerpt;
 
 const REMAKE: &str = "copy or export the file again";
 

@@ -8,7 +8,7 @@ use csv::ByteRecord;
 use crate::error::{Error, Result};
 use crate::lines::Lines;
 use crate::spectra::Verdict;
-use crate::subject::text::excerpt;
+use crate::text::excerpt;
 
 /// The names that a verdict table may have.
 pub(super) const FILE_NAMES: [&str; 3] = ["verdicts.csv", "verdicts.tsv", "verdicts.txt"];

@@ -13,6 +13,7 @@ use super::sources::Sources;
 use super::text::{Doubt, Text};
 use crate::error::IoContext;
 use crate::spectra::{Element, Level, Part, PerLevel};
+use crate::text::without_bom;
 use crate::{Error, Result};
 
 /// JSON is parsed in memory.
@@ -178,7 +179,7 @@ fn open(path: &Path) -> io::Result<Box<dyn BufRead>> {
 
 /// Where the JSON starts, if `head` is the start of some.
 fn json_start(head: &[u8]) -> Option<usize> {
-    let rest = head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(head);
+    let rest = without_bom(head);
     rest.trim_ascii_start().starts_with(b"{").then_some(head.len() - rest.len())
 }
 

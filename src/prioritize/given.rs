@@ -1,7 +1,5 @@
 //! An ordering of a pool that a user supplies as a file.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use bstr::ByteSlice;
@@ -13,11 +11,11 @@ use nom::multi::separated_list1;
 use nom::sequence::delimited;
 use nom::{IResult, Parser};
 
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, Result};
 use crate::spectra::{Dataset, Level, TestId};
-use crate::subject::text::{excerpt, lines};
+use crate::text::{excerpt, lines, read_at_most};
 
-const LARGEST_FILE: u64 = 64 << 20;
+const LARGEST_FILE_MIB: u64 = 64;
 const SEPARATORS: &str = ",;\t";
 const FORMS: &str = "write one test number on each line, or CSV with the columns `position,test`";
 
@@ -32,13 +30,8 @@ impl GivenOrder {
     /// Reads the `position,test` CSV that `faultlab prioritize` writes, or a test number on each
     /// line. It must list each test of the pool once, and may list other tests of the plan.
     pub fn read(path: impl AsRef<Path>, dataset: &Dataset) -> Result<Self> {
-        let (path, mut bytes) = (path.as_ref(), Vec::new());
-        File::open(path)
-            .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes))
-            .cannot("read", path)?;
-        if bytes.len() as u64 > LARGEST_FILE {
-            return Err(Error::in_file(path, "the file is larger than 64 MiB", FORMS));
-        }
+        let path = path.as_ref();
+        let bytes = read_at_most(path, LARGEST_FILE_MIB, FORMS)?;
         let plan = dataset.golden[Level::Statement].matrix.rows();
         let mut entries = entries(path, &bytes, plan, &dataset.name)?;
         entries.sort_by_key(|entry| entry.position);

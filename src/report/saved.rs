@@ -20,6 +20,7 @@ use super::table::Format;
 use crate::error::{Error, IoContext, Result};
 use crate::spectra::Level;
 use crate::study::Study;
+use crate::text::without_bom;
 
 const RESTORE: &str = "restore the file, or run `faultlab replicate` or `faultlab study` again";
 
@@ -108,9 +109,7 @@ fn contents(path: &Path, cure: &str) -> Result<Vec<u8>> {
         return Err(Error::in_file(path, "there is no such file", cure));
     }
     let mut bytes = fs::read(path).cannot("read", path)?;
-    if bytes.starts_with("\u{feff}".as_bytes()) {
-        bytes.drain(..'\u{feff}'.len_utf8());
-    }
+    bytes.drain(..bytes.len() - without_bom(&bytes).len());
     Ok(bytes)
 }
 

@@ -13,7 +13,7 @@ use nom::{IResult, Parser};
 
 use crate::spectra::Verdict;
 use crate::subject::FaultMatrix;
-use crate::subject::text::{self, excerpt};
+use crate::text::{self, excerpt};
 use crate::{Error, Result};
 
 const RESTORE: &str = "restore the file from SIR's tarball";

@@ -7,8 +7,8 @@ use super::numbered;
 use crate::spectra::TestId;
 use crate::subject::Test;
 use crate::subject::archive::Archive;
-use crate::subject::text::{self, excerpt};
 use crate::subject::volume::{Kind, Volume};
+use crate::text::{self, excerpt};
 use crate::{Error, Result};
 
 const RESTORE: &str = "restore it and the plan from SIR's tarball";

@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::fs::File;
-use std::io::Read;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
@@ -21,6 +19,7 @@ use crate::prioritize::Technique;
 use crate::probe::Analysis;
 use crate::spectra::Level;
 use crate::suites::BranchMeaning;
+use crate::text;
 
 /// The seed of a run that names none.
 pub const DEFAULT_SEED: u64 = 2012;
@@ -31,7 +30,7 @@ const LARGEST_COUNT: usize = 10_000;
 /// Each is up to seven versions' spectra in memory.
 const MOST_COMBINATIONS: usize = 100;
 
-const LARGEST_FILE: u64 = 1 << 20;
+const LARGEST_FILE_MIB: u64 = 1;
 
 const ONE_UNIT: &str = "leave `level` or `denominator` at its default";
 
@@ -264,19 +263,10 @@ impl Settings {
     /// Reads a study file. The paths in it start from its folder, and are made absolute.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes))
-            .cannot("read", path)?;
-        if bytes.len() as u64 > LARGEST_FILE {
-            let cure = "name a study file: a few lines of TOML, such as `suites = 10`";
-            return Err(Error::in_file(path, "the file is larger than 1 MiB", cure));
-        }
-        let line_at = |offset| 1 + bytes.iter().take(offset).filter(|&&byte| byte == b'\n').count();
-        let text = str::from_utf8(&bytes).map_err(|error| {
-            let line = line_at(error.valid_up_to());
-            Error::at_line(path, line, "the text is not UTF-8", "save the file as UTF-8")
-        })?;
+        let cure = "name a study file: a few lines of TOML, such as `suites = 10`";
+        let bytes = text::read_at_most(path, LARGEST_FILE_MIB, cure)?;
+        let line_at = |offset| text::line_at(&bytes, offset);
+        let text = text::utf8(path, &bytes)?;
         let explain = |error: toml::de::Error| {
             let line = line_at(error.span().map_or(0, |span| span.start));
             let cure =

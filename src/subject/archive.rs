@@ -129,7 +129,7 @@ fn damaged(path: &Path, cause: io::Error) -> Error {
 }
 
 fn refused(path: &Path, name: &Path, problem: &str) -> Error {
-    let name = super::text::excerpt(name.as_os_str().as_encoded_bytes());
+    let name = crate::text::excerpt(name.as_os_str().as_encoded_bytes());
     Error::in_file(
         path,
         format!("the entry `{name}` {problem}"),

@@ -11,7 +11,6 @@ mod scope;
 #[cfg(test)]
 pub(crate) mod scratch;
 pub(crate) mod sources;
-pub(crate) mod text;
 mod tree;
 pub(crate) mod volume;
 pub(crate) mod words;

@@ -6,10 +6,10 @@ use std::path::Path;
 
 use bstr::{BString, ByteSlice};
 
-use super::text::{self, excerpt};
 pub(crate) use super::words::Dialect;
 use super::words::{self, Token, Word};
 use super::{FileTree, PROGRAMS_FOLDER, Stdin, Test};
+use crate::text::{self, excerpt};
 use crate::{Error, Result};
 
 const MAX_TESTS: usize = 1_000_000;

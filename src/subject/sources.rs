@@ -13,9 +13,9 @@ use nom::character::complete::{char, space0};
 use nom::sequence::{delimited, preceded};
 use nom::{IResult, Parser};
 
-use super::text::without_bom;
 use super::volume::{Budget, Kind, Volume, is_hidden};
 use super::{Entry, FileTree};
+use crate::text::without_bom;
 use crate::{Error, Result};
 
 /// A source folder, with the changes that make one version of it.

@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::localize::Formula;
 use crate::prioritize::Technique;
 use crate::report::table::is_guarded;
+use crate::text::line_at;
 
 /// A table whose columns of numbers hold nothing but finite numbers and empty cells.
 #[derive(Debug)]
@@ -34,8 +35,7 @@ impl Frame {
             // The reader's own count of lines is off after a blank line or a carriage return.
             let start = record.position().map_or(0, |position| position.byte() as usize);
             let blanks = bytes[start..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
-            let line = 1 + bytes[..start + blanks].find_iter("\n").count();
-            Error::at_line(path, line, problem, RESTORE)
+            Error::at_line(path, line_at(bytes, start + blanks), problem, RESTORE)
         };
         let mut reader =
             csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(bytes);

@@ -15,9 +15,9 @@ use super::stimpl::{self, Complaint, Dialect, Line, Spec, Stage};
 use crate::sir::{File, RESTORE};
 use crate::subject::plan::{self, MAX_ARGUMENT, MAX_PLAN_MIB};
 use crate::subject::sources::simplified;
-use crate::subject::text::excerpt;
 use crate::subject::words::{self, Token, Word};
 use crate::subject::{Stdin, Test, glob};
+use crate::text::excerpt;
 use crate::{Error, Result};
 
 /// How many missing inputs a message names.

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 
 use crate::sir::{File, RESTORE, matrix};
-use crate::subject::text::without_bom;
 use crate::subject::volume::{Volume, is_hidden};
+use crate::text::without_bom;
 use crate::{Error, Result};
 
 const PLANS: &str = "testplans.alt";

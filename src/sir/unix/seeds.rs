@@ -11,8 +11,8 @@ use nom::sequence::{delimited, preceded};
 use nom::{IResult, Parser};
 
 use crate::sir::File;
-use crate::subject::text::{self, excerpt};
 use crate::subject::{FileTree, GOLDEN, Golden};
+use crate::text::{self, excerpt};
 use crate::{Error, Result};
 
 pub(super) const FILE_NAME: &str = "FaultSeeds.h";

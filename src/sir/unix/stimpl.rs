@@ -11,7 +11,7 @@ use nom::{IResult, Parser};
 
 use super::seeds::identifier;
 use crate::sir::File;
-use crate::subject::text::{excerpt, without_bom};
+use crate::text::{excerpt, without_bom};
 
 const MACROS: [&str; 2] = [r"\{TEST}", r"\{QUOTE}"];
 const ITEMS: &str = "write items such as `-P[arguments]`, of the kinds -P -I -O -F -S -s -X -x \

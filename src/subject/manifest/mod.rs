@@ -12,18 +12,17 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use bstr::ByteSlice;
 use toml::Spanned;
 
 use self::base::Opener;
 pub(crate) use self::change::read_change;
 use self::schema::{Compare, Document, Tests};
 use super::plan::{Dialect, Plan};
-use super::text::{self, excerpt};
 use super::tree::confined;
 use super::volume::Volume;
 use super::{Comparison, FileTree, Limits, Subject, Test, Version};
 use crate::spectra::Group;
+use crate::text::{self, excerpt};
 use crate::{Error, Result};
 
 /// What a manifest is called in a subject's folder.
@@ -92,11 +91,7 @@ impl<'a> Manifest<'a> {
     }
 
     fn parse(&self) -> Result<Document> {
-        let text = str::from_utf8(self.bytes).map_err(|error| {
-            let line = self.line_at(error.valid_up_to());
-            Error::at_line(self.path, line, "the text is not UTF-8", "save the file as UTF-8")
-        })?;
-        toml::from_str(text).map_err(|error| Error::Input {
+        toml::from_str(text::utf8(self.path, self.bytes)?).map_err(|error| Error::Input {
             path: self.path.to_owned(),
             line: error.span().map(|span| self.line_at(span.start)),
             problem: error.message().to_owned(),
@@ -107,7 +102,7 @@ impl<'a> Manifest<'a> {
     }
 
     fn line_at(&self, offset: usize) -> usize {
-        1 + self.bytes[..offset.min(self.bytes.len())].find_iter("\n").count()
+        text::line_at(self.bytes, offset)
     }
 
     /// A fault in `value`.

@@ -8,9 +8,9 @@ use toml::Spanned;
 use super::schema::{Build, Coverage, Document};
 use super::{DEFAULT_PLAN, Manifest};
 use crate::Result;
-use crate::subject::text::excerpt;
 use crate::subject::tree::confined;
 use crate::subject::{Project, Scope, project};
+use crate::text::excerpt;
 
 impl Manifest<'_> {
     /// The project in the folder `source`, if the manifest gives a command.

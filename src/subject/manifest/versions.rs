@@ -12,8 +12,8 @@ use crate::csource::Edit;
 use crate::spectra::Location;
 use crate::subject::patch::{self, Origin};
 use crate::subject::sources::{SourceFolder, simplified};
-use crate::subject::text::excerpt;
 use crate::subject::{FileTree, GOLDEN, Version};
+use crate::text::excerpt;
 use crate::{Error, Result};
 
 /// Makes the version of this name that a folder holds.

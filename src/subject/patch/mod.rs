@@ -16,8 +16,8 @@ use bstr::ByteSlice;
 
 use self::parse::{FilePatch, Hunk, Mark, Name};
 use super::sources::SourceFolder;
-use super::text::{excerpt, without_bom};
 use super::tree::confined;
+use crate::text::{excerpt, without_bom};
 use crate::{Error, Result};
 
 /// The most parts of a name that are matched against the source folder.

@@ -12,8 +12,8 @@ use nom::{IResult, Parser};
 
 use super::Origin;
 use crate::Result;
-use crate::subject::text::{self, excerpt};
 use crate::subject::words::{Refusal, c_text};
+use crate::text::{self, excerpt};
 
 const REMAKE: &str = "make the patch again with `diff -u` or `git diff`";
 
