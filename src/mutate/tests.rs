@@ -1,3 +1,5 @@
+//! The mutants of small functions, and the programs that hold them.
+
 use std::collections::BTreeSet;
 
 use super::*;

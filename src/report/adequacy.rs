@@ -61,6 +61,30 @@ fn formula_name(results: &Results, formula: impl Into<Option<usize>>) -> &str {
     formula.into().map_or("all", |formula| results.settings.formula_name(formula))
 }
 
+const RANKING: &str = "group subject version formula";
+
+/// The cells of [`RANKING`].
+fn ranking<'a>(
+    results: &'a Results,
+    subject: &'a SubjectResults,
+    version: &'a VersionResults,
+    formula: usize,
+) -> impl Iterator<Item = Cell<'a>> {
+    let formula = formula_name(results, formula);
+    row![subject.group.name(), &subject.name, &version.name, formula].into_iter()
+}
+
+const POOLING: &str = "group subject formula";
+
+/// The cells of [`POOLING`].
+fn pooling<'a>(
+    results: &'a Results,
+    sample: Sample<'a>,
+    formula: impl Into<Option<usize>>,
+) -> impl Iterator<Item = Cell<'a>> {
+    row![sample.group_name(), sample.object, formula_name(results, formula)].into_iter()
+}
+
 fn versions(results: &Results) -> Table<'_> {
     let rows = each_version(results).map(|(subject, version)| {
         row![
@@ -141,31 +165,18 @@ fn suites(results: &Results) -> Table<'_> {
 }
 
 fn flsp(results: &Results) -> Table<'_> {
-    let columns = [
-        "group",
-        "subject",
-        "formula",
-        "criterion",
-        "alpha",
-        "versions",
-        "mean_per_1000",
-        "sd_per_1000",
-    ];
     let cells = product(product(each_pooling(results), Criterion::ALL), 0..ALPHAS.len());
     let rows = cells.map(|(((sample, formula), criterion), alpha)| {
         let spread = sample.flsp(criterion, formula, alpha);
-        row![
-            sample.group_name(),
-            sample.object,
-            formula_name(results, formula),
+        pooling(results, sample, formula).chain(row![
             criterion.name(),
             ALPHAS[alpha],
             spread.map_or(0, |spread| spread.count),
             rounded(spread.map(|spread| 1000.0 * spread.mean)),
             rounded(spread.and_then(|spread| Some(1000.0 * spread.deviation?))),
-        ]
+        ])
     });
-    Table::new(columns, rows)
+    table(&[POOLING, "criterion alpha versions mean_per_1000 sd_per_1000"], rows)
 }
 
 fn regression(results: &Results) -> Table<'_> {
@@ -202,28 +213,22 @@ fn sizes(results: &Results) -> Table<'_> {
     let samples = product(results.samples(), 0..results.settings.formula_count());
     let rows = product(samples, Criterion::ALL).flat_map(move |((sample, formula), criterion)| {
         sample.by_size(criterion, formula).into_iter().map(move |(size, examined)| {
-            row![
-                sample.group_name(),
-                sample.object,
-                formula_name(results, formula),
+            pooling(results, sample, formula).chain(row![
                 criterion.name(),
                 size,
                 examined.count,
-                rounded(examined.expense()),
-            ]
+                rounded(examined.expense())
+            ])
         })
     });
-    Table::new(["group", "subject", "formula", "criterion", "size", "values", "expense"], rows)
+    table(&[POOLING, "criterion size values expense"], rows)
 }
 
 fn saving(results: &Results) -> Table<'_> {
     let rows = product(each_pooling(results), 0..PAIRS.len()).map(|((sample, formula), pair)| {
-        row![
-            sample.group_name(), sample.object, formula_name(results, formula);
-            contest(pair, sample.contest(pair, formula))
-        ]
+        pooling(results, sample, formula).chain(contest(pair, sample.contest(pair, formula)))
     });
-    table(&["group subject formula", CONTEST], rows)
+    table(&[POOLING, CONTEST], rows)
 }
 
 const CONTEST: &str = "weaker stronger pairs equal stronger_wins stronger_share";
@@ -270,59 +275,26 @@ fn comparison(results: &Results) -> Table<'_> {
 }
 
 fn version_flsp(results: &Results) -> Table<'_> {
-    let columns = [
-        "group",
-        "subject",
-        "version",
-        "formula",
-        "criterion",
-        "alpha",
-        "suites",
-        "detecting",
-        "effective",
-        "flsp",
-    ];
     let cells = product(product(each_ranking(results), Criterion::ALL), 0..ALPHAS.len());
     let rows = cells.map(|((((subject, version), formula), criterion), alpha)| {
         let counts = version.effectiveness(criterion, formula);
-        row![
-            subject.group.name(),
-            &subject.name,
-            &version.name,
-            formula_name(results, formula),
+        ranking(results, subject, version, formula).chain(row![
             criterion.name(),
             ALPHAS[alpha],
             counts.all,
             counts.detecting,
             counts.effective[alpha],
             rounded(counts.flsp(alpha, results.settings.flsp_suites)),
-        ]
+        ])
     });
-    Table::new(columns, rows)
+    table(&[RANKING, "criterion alpha suites detecting effective flsp"], rows)
 }
 
 fn version_expense(results: &Results) -> Table<'_> {
-    let columns = [
-        "group",
-        "subject",
-        "version",
-        "formula",
-        "criterion",
-        "lines",
-        "detecting",
-        "in_window",
-        "lines_examined",
-        "expense",
-        "saving_rate",
-    ];
     let cells = product(each_ranking(results), Criterion::ALL);
     let rows = cells.map(|(((subject, version), formula), criterion)| {
         let examined = version.examined(criterion, formula);
-        row![
-            subject.group.name(),
-            &subject.name,
-            &version.name,
-            formula_name(results, formula),
+        ranking(results, subject, version, formula).chain(row![
             criterion.name(),
             version.lines,
             examined.count,
@@ -330,38 +302,25 @@ fn version_expense(results: &Results) -> Table<'_> {
             rounded(examined.lines()),
             rounded(examined.expense()),
             rounded(examined.saving_rate()),
-        ]
+        ])
     });
-    Table::new(columns, rows)
+    table(
+        &[RANKING, "criterion lines detecting in_window lines_examined expense saving_rate"],
+        rows,
+    )
 }
 
 fn version_saving(results: &Results) -> Table<'_> {
     let cells = product(each_ranking(results), 0..PAIRS.len());
     let rows = cells.map(|(((subject, version), formula), pair)| {
-        row![
-            subject.group.name(), &subject.name, &version.name, formula_name(results, formula);
-            contest(pair, version.contest(pair, formula))
-        ]
+        ranking(results, subject, version, formula)
+            .chain(contest(pair, version.contest(pair, formula)))
     });
-    table(&["group subject version formula", CONTEST], rows)
+    table(&[RANKING, CONTEST], rows)
 }
 
 /// The papers' techniques are pooled, as in the paper, or the table would be sixteen times as long.
 fn version_tenths(results: &Results) -> Table<'_> {
-    let columns = [
-        "group",
-        "subject",
-        "version",
-        "formula",
-        "criterion",
-        "alpha",
-        "percent",
-        "orderings",
-        "detecting",
-        "with_failure",
-        "effective",
-        "flsp",
-    ];
     let settings = &results.settings;
     let curves = product(product(each_ranking(results), ORDERED), 0..ALPHAS.len());
     let rows = product(curves, 1..=TENTHS).map(|(curve, tenth)| {
@@ -369,11 +328,7 @@ fn version_tenths(results: &Results) -> Table<'_> {
         let counts: Effectiveness = (Scope::All.members(&settings.techniques))
             .map(|technique| version.prefixes(criterion, technique, formula, tenth))
             .sum();
-        row![
-            subject.group.name(),
-            &subject.name,
-            &version.name,
-            formula_name(results, formula),
+        ranking(results, subject, version, formula).chain(row![
             criterion.name(),
             ALPHAS[alpha],
             100 * tenth / TENTHS,
@@ -386,7 +341,10 @@ fn version_tenths(results: &Results) -> Table<'_> {
                 settings.flsp_suites,
                 settings.prefix_without_failure
             )),
-        ]
+        ])
     });
-    Table::new(columns, rows)
+    table(
+        &[RANKING, "criterion alpha percent orderings detecting with_failure effective flsp"],
+        rows,
+    )
 }

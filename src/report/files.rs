@@ -45,8 +45,12 @@ macro_rules! row {
 pub(super) use row;
 
 /// Nine decimals are far more than the sampling supports, and keep the files short.
+pub fn nine_decimals(value: f64) -> f64 {
+    (value * 1e9).round() / 1e9
+}
+
 pub fn rounded(value: Option<f64>) -> Option<f64> {
-    value.map(|value| (value * 1e9).round() / 1e9)
+    value.map(nine_decimals)
 }
 
 /// Every pair of an item of `outer` and one of `inner`.

@@ -212,23 +212,21 @@ fn failures(results: &Results) -> Table<'_> {
     let rows = each_scope(results).flat_map(|(group, scope)| {
         let [by, name] = scope.labels();
         (1..=group.failures()).map(move |failure| {
+            let versions = group.versions().filter(|version| version.failures() >= failure).count();
             let expenses = group.expenses(scope, Stop::Failure(failure));
-            row![
-                group.group.name(),
-                by,
-                name,
-                failure,
-                group.versions().filter(|version| version.failures() >= failure).count(),
-                expenses.count(),
-                rounded(expenses.mean_with_failure()),
-                rounded(expenses.variance_with_failure()),
-            ]
+            row![group.group.name(), by, name, failure, versions; moments(expenses)]
         })
     });
-    Table::new(
-        ["group", "by", "name", "failure", "versions", "values", "expense", "variance"],
-        rows,
-    )
+    table(&["group by name failure versions", MOMENTS], rows)
+}
+
+const MOMENTS: &str = "values expense variance";
+
+/// The cells of [`MOMENTS`].
+fn moments<'a>(expenses: Expenses) -> [Cell<'a>; 3] {
+    let [mean, variance] =
+        [expenses.mean_with_failure(), expenses.variance_with_failure()].map(rounded);
+    row![expenses.count(), mean, variance]
 }
 
 fn tenths(results: &Results) -> Table<'_> {
@@ -252,48 +250,34 @@ fn prefixes(tenth: usize, expenses: Expenses, rule: PrefixWithoutFailure) -> [Ce
     row![100 * tenth / TENTHS, expenses.count(), mean, expenses.with_failure, with_failure]
 }
 
-fn version_failures(results: &Results) -> Table<'_> {
-    let columns = [
-        "group",
-        "subject",
-        "version",
-        "technique",
-        "formula",
-        "failure",
-        "values",
-        "expense",
-        "variance",
-    ];
+const CELL: &str = "group subject version technique formula";
+
+/// The cells of [`CELL`], for an item of [`each_cell`].
+fn labels<'a>(
+    results: &'a Results,
+    (subject, version, ordering, formula): (&'a SubjectResults, &'a VersionResults, usize, usize),
+) -> impl Iterator<Item = Cell<'a>> {
     let settings = &results.settings;
-    let rows = each_cell(results).flat_map(move |(subject, version, technique, formula)| {
+    let (ordering, formula) = (settings.ordering_name(ordering), settings.formula_name(formula));
+    row![subject.group.name(), &subject.name, &version.name, ordering, formula].into_iter()
+}
+
+fn version_failures(results: &Results) -> Table<'_> {
+    let rows = each_cell(results).flat_map(move |cell @ (_, version, technique, formula)| {
         (1..=version.failures().min(FAILURES_PER_VERSION)).map(move |failure| {
             let expenses = version.expenses(technique, formula, Stop::Failure(failure));
-            row![
-                subject.group.name(),
-                &subject.name,
-                &version.name,
-                settings.ordering_name(technique),
-                settings.formula_name(formula),
-                failure,
-                expenses.count(),
-                rounded(expenses.mean_with_failure()),
-                rounded(expenses.variance_with_failure()),
-            ]
+            labels(results, cell).chain([failure.into()]).chain(moments(expenses))
         })
     });
-    Table::new(columns, rows)
+    table(&[CELL, "failure", MOMENTS], rows)
 }
 
 fn version_tenths(results: &Results) -> Table<'_> {
     let settings = &results.settings;
     let rows = product(each_cell(results), 1..=TENTHS).map(move |(cell, tenth)| {
-        let (subject, version, technique, formula) = cell;
+        let (_, version, technique, formula) = cell;
         let expenses = version.expenses(technique, formula, Stop::Tenth(tenth));
-        row![
-            subject.group.name(), &subject.name, &version.name;
-            row![settings.ordering_name(technique), settings.formula_name(formula)];
-            prefixes(tenth, expenses, settings.prefix_without_failure)
-        ]
+        labels(results, cell).chain(prefixes(tenth, expenses, settings.prefix_without_failure))
     });
-    table(&["group subject version technique formula", PREFIXES], rows)
+    table(&[CELL, PREFIXES], rows)
 }

@@ -18,7 +18,7 @@ use nom::sequence::preceded;
 
 use crate::Result;
 use crate::subject::volume::{Volume, is_hidden};
-use crate::subject::{Choices, Subject};
+use crate::subject::{Choices, FileTree, Subject, Version};
 
 /// Folders that only an object has. One is enough, so that an incomplete object is told what it
 /// lacks.
@@ -49,6 +49,26 @@ pub(crate) fn read(
         return Ok(vec![siemens::read(volume, folder, name)?]);
     }
     unix::read(volume, folder, &name, releases, choices)
+}
+
+/// A version that is linked with the maths library, and has no macro of its own.
+fn plain_version(
+    name: String,
+    sources: FileTree,
+    units: Vec<PathBuf>,
+    flags: Vec<String>,
+) -> Version {
+    Version {
+        name,
+        sources,
+        units,
+        flags,
+        defines: Vec::new(),
+        libs: vec!["-lm".into()],
+        project: None,
+        scope: Default::default(),
+        faulty_lines: None,
+    }
 }
 
 /// A file of an object, read but not yet parsed.

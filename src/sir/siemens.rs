@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{File, RESTORE, matrix, numbered, suites};
+use super::{File, RESTORE, matrix, numbered, plain_version, suites};
 use crate::spectra::{Group, TestId};
 use crate::subject::plan::{Dialect, Plan};
 use crate::subject::sources::SourceFolder;
@@ -78,17 +78,7 @@ fn version(volume: &Volume, path: &Path, name: String) -> Result<Version> {
         return Err(Error::in_file(path, "holds no C file", RESTORE));
     }
     let flags = FLAGS.map(String::from).to_vec();
-    Ok(Version {
-        name,
-        sources: folder.select(&units, &flags)?,
-        units,
-        flags,
-        defines: Vec::new(),
-        libs: vec!["-lm".into()],
-        project: None,
-        scope: Default::default(),
-        faulty_lines: None,
-    })
+    Ok(plain_version(name, folder.select(&units, &flags)?, units, flags))
 }
 
 /// The object's inputs, beside the empty folders that its tests expect.

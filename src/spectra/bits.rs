@@ -186,6 +186,11 @@ pub fn has_bit(row: &[u64], column: usize) -> bool {
     row[column / 64] >> (column % 64) & 1 == 1
 }
 
+/// Whether no bit of a row is set.
+pub(crate) fn is_blank(row: &[u64]) -> bool {
+    row.iter().all(|&word| word == 0)
+}
+
 /// The columns of a row's set bits, in rising order.
 pub fn ones(row: &[u64]) -> impl Iterator<Item = usize> + '_ {
     row.iter().enumerate().flat_map(|(index, &word)| {

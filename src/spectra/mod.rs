@@ -13,6 +13,7 @@ pub(crate) mod synthetic;
 
 use std::fmt;
 
+pub(crate) use bits::is_blank;
 pub use bits::{BitMatrix, has_bit, ones, set_bit};
 pub use dataset::{Combination, Conflict, Dataset, FaultSet, FaultyVersion, Group, Stage};
 pub use decisions::{Decision, Decisions, Evaluation, Event, SkippedDecision};

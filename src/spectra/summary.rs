@@ -1,6 +1,6 @@
 //! Figures that describe a matrix, and what in it makes no sense.
 
-use super::{BitMatrix, TestId, Verdict, has_bit};
+use super::{BitMatrix, TestId, Verdict, has_bit, is_blank};
 
 /// The shape of some tests' coverage.
 #[derive(Clone, Debug, PartialEq)]
@@ -83,10 +83,6 @@ impl Summary {
     }
 }
 
-fn is_empty(row: &[u64]) -> bool {
-    row.iter().all(|&word| word == 0)
-}
-
 fn tests_where(
     rows: impl Iterator<Item = usize>,
     holds: impl Fn(usize) -> bool,
@@ -100,7 +96,7 @@ fn coverage_oddities(matrix: &BitMatrix, distinct_rows: usize) -> Vec<Oddity> {
     let grows = |row| matrix.row(row - 1).iter().zip(matrix.row(row)).all(|(a, b)| a & !b == 0);
     let accumulates = tests >= FEWEST_TO_ACCUMULATE && distinct_rows > 1 && (1..tests).all(grows);
     let found = [
-        tests_where(0..tests, |row| is_empty(matrix.row(row))).map(Oddity::EmptyRows),
+        tests_where(0..tests, |row| is_blank(matrix.row(row))).map(Oddity::EmptyRows),
         (tests > 1 && distinct_rows == 1).then_some(Oddity::SameRows),
         accumulates.then_some(Oddity::Accumulating),
     ];
@@ -116,11 +112,11 @@ fn verdict_oddities(matrix: &BitMatrix, verdicts: &[Verdict], faulty: &[usize]) 
     let unreached: Vec<usize> = faulty.iter().copied().filter(is_unreached).collect();
     let misses_faults = |row| faulty.iter().all(|&column| !has_bit(matrix.row(row), column));
     let unexplained =
-        tests_where(failing(), |row| misses_faults(row) && !is_empty(matrix.row(row)))
+        tests_where(failing(), |row| misses_faults(row) && !is_blank(matrix.row(row)))
             .filter(|_| unreached.len() < faulty.len());
     let found = [
         (failing().count() == verdicts.len()).then_some(Oddity::AllFail),
-        tests_where(failing(), |row| is_empty(matrix.row(row))).map(Oddity::EmptyFailures),
+        tests_where(failing(), |row| is_blank(matrix.row(row))).map(Oddity::EmptyFailures),
         (!unreached.is_empty()).then_some(Oddity::UnreachedFaults(unreached)),
         unexplained.map(Oddity::UnexplainedFailures),
     ];

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Adequacy;
 use crate::spectra::{
-    BitMatrix, Decisions, Event, Pair, Quality, Spectra, TestId, has_bit, ones, set_bit,
+    BitMatrix, Decisions, Event, Pair, Quality, Spectra, TestId, has_bit, is_blank, ones, set_bit,
 };
 
 /// The requirements that a pool reaches. Most are met by covering one column; the independence of
@@ -66,7 +66,7 @@ impl Requirements {
         // The events follow as they are, for the pairs to refer to.
         let required = sources.len();
         sources.extend((0..events.rows()).map(|event| vec![event]));
-        let mut conditions = decisions.pairs(|event| !is_empty(events.row(event))).concat();
+        let mut conditions = decisions.pairs(|event| !is_blank(events.row(event))).concat();
         for column in conditions.iter_mut().flatten().flatten() {
             *column += required;
         }
@@ -77,7 +77,7 @@ impl Requirements {
     /// requirements, and so is one of the pairs of each of `conditions`.
     fn reduce(all: &BitMatrix, required: usize, conditions: &[Vec<Pair>]) -> Self {
         let mut groups = all.equal_rows();
-        groups.retain(|group| !is_empty(all.row(group[0])));
+        groups.retain(|group| !is_blank(all.row(group[0])));
         let mut merged = vec![0; all.rows()];
         for (index, group) in groups.iter().enumerate() {
             group.iter().for_each(|&column| merged[column] = index);
@@ -184,8 +184,4 @@ fn partners(effects: &[Effect], columns: usize) -> Vec<Vec<Partners>> {
 
 fn unite(row: &mut [u64], other: &[u64]) {
     row.iter_mut().zip(other).for_each(|(word, other)| *word |= other);
-}
-
-fn is_empty(row: &[u64]) -> bool {
-    row.iter().all(|&word| word == 0)
 }

@@ -3,6 +3,7 @@
 use super::ClaimVerdict::{self, Inconclusive, NotReplicated, NotTestable, Replicated};
 use super::Finding;
 use super::observations::{Observations, paired};
+use crate::report::files::nine_decimals;
 use crate::stats::{self, ALPHA, Interval};
 
 /// With fewer, a corrected signed-rank test can hardly be significant, whatever the data.
@@ -60,9 +61,8 @@ impl Test {
             return Err("says nothing, as both are 0 in every version".into());
         }
         // As in the files, so that the rounding of sums makes no difference and breaks no tie.
-        let rounded = |value: f64| (value * 1e9).round() / 1e9;
-        let differences = Vec::from_iter(a.iter().zip(&b).map(|(a, b)| rounded(a - b)));
-        let [a, b] = [a, b].map(|values| Vec::from_iter(values.into_iter().map(rounded)));
+        let differences = Vec::from_iter(a.iter().zip(&b).map(|(a, b)| nine_decimals(a - b)));
+        let [a, b] = [a, b].map(|values| Vec::from_iter(values.into_iter().map(nine_decimals)));
         let test = || {
             Some(Self {
                 versions,

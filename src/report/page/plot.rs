@@ -7,6 +7,7 @@ use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
+use crate::report::files::nine_decimals;
 use crate::stats::Interval;
 
 /// Coordinates are whole numbers, so a panel is drawn at twice the size at which it is read.
@@ -144,7 +145,7 @@ fn range(values: impl Iterator<Item = f64>) -> Range<f64> {
 
 /// Drops the rounding error of stepping along an axis, and the sign of zero.
 fn tick(value: &f64) -> String {
-    ((value * 1e9).round() / 1e9 + 0.0).to_string()
+    (nine_decimals(*value) + 0.0).to_string()
 }
 
 /// A value's place on a logarithmic axis.

@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 use super::definitions::Names;
 use super::makefile::Makefile;
 use super::seeds::{self, Fault};
-use crate::sir::RESTORE;
+use crate::sir::{RESTORE, plain_version};
 use crate::subject::Version;
 use crate::subject::sources::SourceFolder;
 use crate::subject::volume::Volume;
@@ -37,17 +37,7 @@ pub(super) fn read(volume: &Volume, path: &Path, faults: &[Fault]) -> Result<Ver
     {
         flags.push(format!("-D{ALLOCA}"));
     }
-    Ok(Version {
-        name: String::new(),
-        sources,
-        units,
-        flags,
-        defines: Vec::new(),
-        libs: vec!["-lm".into()],
-        project: None,
-        scope: Default::default(),
-        faulty_lines: None,
-    })
+    Ok(plain_version(String::new(), sources, units, flags))
 }
 
 fn defines(flag: &str, name: &str) -> bool {
