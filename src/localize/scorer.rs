@@ -44,14 +44,6 @@ pub enum Method {
 impl Method {
     /// The name of [`Method::Mutation`].
     pub const MUTATION: &str = "mutation";
-
-    /// The name in results.
-    pub fn name(&self) -> &str {
-        match self {
-            Self::Spectra(scorer) => scorer.name(),
-            Self::Mutation => Self::MUTATION,
-        }
-    }
 }
 
 impl FromStr for Method {
