@@ -24,11 +24,12 @@ pub(super) const FLAGS: &str = "-std=gnu11 -O1 -fno-pie -fno-stack-protector -fc
 
 /// Most of a static link's time goes into the same few hundred members of the C library. Those
 /// that these names need are joined beforehand, and the linker finds any others as usual.
-pub(super) const COMMON_NAMES: &str = "__libc_start_main exit abort atexit printf fprintf sprintf snprintf vfprintf \
+pub(super) const COMMON_NAMES: &str = "__libc_start_main exit abort printf fprintf sprintf snprintf vfprintf \
     puts fputs fputc putchar fwrite fgets fgetc getc ungetc fread fopen fdopen fclose fflush fseek ftell \
     __isoc99_fscanf __isoc99_sscanf atoi strtol strtoul malloc calloc realloc free getenv unsetenv strlen \
     strcmp strncmp strcpy strcat strchr strdup memcpy memset syscall clone prctl mmap mprotect open close \
-    getcontext makecontext setcontext dl_iterate_phdr pthread_once";
+    getcontext makecontext setcontext dl_iterate_phdr pthread_once __errno_location kill \
+    sigaltstack sigemptyset sigaddset execv setpgid pread mkdir access dup2 chdir signalfd";
 
 pub(super) const RUNTIME: &str = "runtime.o";
 pub(super) const COMMON: &str = "common.o";

@@ -14,6 +14,8 @@ use crate::scratch::full_disk;
 use crate::store::{Key, KeyBuilder};
 
 const OLDEST_GCC: u32 = 9;
+/// They steer the compiler, so its identity covers them.
+pub(super) const SEARCH_VARIABLES: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "LIBRARY_PATH"];
 const INSTALL_GCC: &str = "install GCC (`apt install gcc libc6-dev` or `dnf install gcc glibc-static`), or name one with --cc";
 
 /// A GCC and its gcov.
@@ -57,7 +59,7 @@ impl Toolchain {
         let libc = String::from_utf8_lossy(&run(&gcc, ["-print-file-name=libc.a"], None)?.stdout)
             .into_owned();
         identity.add(fs::read(libc.trim()).unwrap_or_default());
-        for variable in ["CPATH", "C_INCLUDE_PATH", "LIBRARY_PATH"] {
+        for variable in SEARCH_VARIABLES {
             identity.add(env::var_os(variable).unwrap_or_default().as_encoded_bytes());
         }
         let target = field("Target: ").unwrap_or_default().to_owned();

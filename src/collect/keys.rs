@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs::Metadata;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use super::Collector;
 use crate::build;
 use crate::spectra::TestId;
 use crate::store::{Key, KeyBuilder};
+use crate::subject::sources::simplified;
 use crate::subject::{Entry, Stdin, Subject, Test, Version};
 
 /// Covers a version's build and the way in which its tests are run and compared.
@@ -127,19 +128,10 @@ fn named_inputs(subject: &Subject, test: &Test) -> Vec<PathBuf> {
     let arguments = test
         .args
         .iter()
-        .filter_map(|argument| resolve(&subject.workdir, Path::new(OsStr::from_bytes(argument))));
+        .filter_map(|argument| simplified(&subject.workdir.join(OsStr::from_bytes(argument))));
     let stdin = match &test.stdin {
         Stdin::File(path) => Some(path.clone()),
         Stdin::Text(_) => None,
     };
     arguments.chain(stdin).filter(|path| subject.inputs.file(path).is_some()).collect()
-}
-
-fn resolve(folder: &Path, relative: &Path) -> Option<PathBuf> {
-    relative.components().try_fold(folder.to_owned(), |mut path, component| match component {
-        Component::Normal(name) => Some(path.join(name)),
-        Component::CurDir => Some(path),
-        Component::ParentDir => path.pop().then_some(path),
-        Component::RootDir | Component::Prefix(_) => None,
-    })
 }

@@ -1,9 +1,9 @@
 //! Writing seeded faults as a subject that takes everything else from the one they were made for.
 
 use std::fmt::Write;
-use std::fs;
 use std::io::ErrorKind;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use similar::TextDiff;
 use toml::Value;
@@ -11,7 +11,9 @@ use toml::Value;
 use super::SeededFault;
 use crate::csource::describe;
 use crate::error::{Error, IoContext, Result};
+use crate::scratch::write_atomically;
 use crate::spectra::Group;
+use crate::subject::volume::route;
 use crate::subject::{Choices, Golden, Subject, manifest};
 
 const PATCHES: &str = "faults";
@@ -95,8 +97,7 @@ impl SeededSubject<'_> {
             let _ = write!(text, "\n[[version]] # v{number}\n{fields}\n");
         }
         let path = self.folder.join(manifest::FILE_NAME);
-        let draft = path.with_extension("draft");
-        fs::write(&draft, text).and_then(|()| fs::rename(&draft, &path)).cannot("write", path)
+        write_atomically(&path, |file| io::Write::write_all(file, text.as_bytes()))
     }
 
     fn heading(&self) -> Result<String> {
@@ -131,7 +132,5 @@ impl SeededSubject<'_> {
 fn path_between(folder: &Path, target: &Path) -> Result<PathBuf> {
     let real = |path: &Path| fs::canonicalize(path).cannot("read", path);
     let (folder, target) = (real(folder)?, real(target)?);
-    let shared = folder.components().zip(target.components()).take_while(|(a, b)| a == b).count();
-    let up = folder.components().skip(shared).map(|_| Component::ParentDir);
-    Ok(up.chain(target.components().skip(shared)).collect())
+    Ok(route(&folder.join(manifest::FILE_NAME), &target))
 }

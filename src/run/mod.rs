@@ -13,6 +13,8 @@ mod shell;
 mod trace;
 mod workspace;
 
+use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::fs;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -61,6 +63,8 @@ pub(crate) struct Bench<'a> {
     stop: &'a AtomicBool,
     /// Whether a test has spent a second or more without the processor, and still ended by itself.
     has_waited: AtomicBool,
+    /// The inputs' files, which a tree finds far more slowly.
+    files: HashMap<&'a OsStr, &'a [u8]>,
     /// Copying the inputs is slow, so a worker leaves its copy for the next.
     idle: Mutex<Vec<Workspace>>,
     /// For each file that the subject compares, whether a run has left it.
@@ -86,6 +90,7 @@ impl<'a> Bench<'a> {
             scratch,
             stop,
             has_waited: AtomicBool::new(false),
+            files: subject.inputs.files().map(|(path, bytes)| (path.as_os_str(), bytes)).collect(),
             idle: Mutex::new(vec![first]),
             files_left,
         })

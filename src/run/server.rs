@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::CString;
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Seek, SeekFrom};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
@@ -294,10 +294,11 @@ impl Server {
     /// Calls `each` with each compared stream of the last run.
     pub fn streams(&mut self, buffer: &mut Vec<u8>, mut each: impl FnMut(&[u8])) -> Result<()> {
         for (file, _) in self.streams.iter_mut().filter(|(_, is_compared)| *is_compared) {
-            buffer.clear();
-            file.rewind()
-                .and_then(|()| file.take(u64::MAX).read_to_end(buffer))
-                .cannot("read the output of", &self.executable)?;
+            let mut read = |file: &mut File| {
+                buffer.resize(file.seek(SeekFrom::End(0))? as usize, 0);
+                file.read_exact_at(buffer, 0)
+            };
+            read(file).cannot("read the output of", &self.executable)?;
             each(buffer);
         }
         Ok(())

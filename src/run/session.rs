@@ -213,7 +213,10 @@ impl<'a> Session<'a> {
         let stdin = match &test.stdin {
             Stdin::Text(text) => text,
             Stdin::File(path) => {
-                subject.inputs.file(path).expect("a plan's input files are checked on loading")
+                let known = self.runner.bench.files.get(path.as_os_str()).copied();
+                known
+                    .or_else(|| subject.inputs.file(path))
+                    .expect("a plan's input files are checked on loading")
             }
         };
         let (folder, preset) = (self.workdir.clone(), self.preset.clone());

@@ -128,3 +128,17 @@ fn a_main_that_returns_no_value_fails_no_test_by_its_exit_code() {
         assert_eq!(lab.failures("s"), ["v1:2", "v1:3"], "{header}");
     }
 }
+
+#[test]
+fn a_plain_program_links_at_the_first_try_with_the_joined_c_library() {
+    let lab = Lab::with_subject(
+        "#include <stdlib.h>\nint main(void) { return atexit(abort); }",
+        "a\n",
+        "",
+        0,
+    );
+    lab.write("bin/gcc", "#!/bin/sh\necho \"$@\" >> \"$0.log\"\nexec gcc \"$@\"\n");
+    lab.shell("chmod +x bin/gcc");
+    lab.ok("collect s --cc bin/gcc");
+    assert_has(lab.shell("grep counters.ld bin/gcc.log | tail -n 1").as_str(), &["common.o"]);
+}

@@ -28,8 +28,6 @@ const LOG: &str = "faultlab-log";
 
 /// The date of the oldest sources, in seconds since 1970.
 const FIRST_DATE: u64 = 1_000_000_000;
-/// The compiler's, which its [identity](crate::build::Toolchain::identity) covers.
-const PASSED_ON: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "LIBRARY_PATH"];
 const SHOWN_LINES: usize = 20;
 const SHOWN_BYTES: u64 = 4096;
 
@@ -190,7 +188,11 @@ fn environment(seen: &Path) -> Vec<(&'static str, OsString)> {
         ("TZ", "UTC".into()),
         ("SOURCE_DATE_EPOCH", FIRST_DATE.to_string().into()),
     ];
-    env.extend(PASSED_ON.into_iter().filter_map(|name| Some((name, env::var_os(name)?))));
+    env.extend(
+        crate::build::toolchain::SEARCH_VARIABLES
+            .into_iter()
+            .filter_map(|name| Some((name, env::var_os(name)?))),
+    );
     env
 }
 

@@ -41,12 +41,12 @@ static int restrict_calls(void) {
       {SYS_read, 0, 0, LAST_FD}, {SYS_write, 0, 0, LAST_FD}, {SYS_lseek, 0, 0, LAST_FD}, {SYS_close, 0, 3, LAST_FD},
       {SYS_fstat, 0, 0, LAST_FD}, {SYS_writev, 0, 0, LAST_FD}, {SYS_ioctl, 1, TCGETS_REQUEST, TCGETS_REQUEST},
       {SYS_newfstatat, ANY}, {SYS_stat, ANY}, {SYS_access, ANY}, {SYS_openat, ANY}, {SYS_open, ANY},
-      /* The snapshot sees what these do. */
-      {SYS_brk, ANY}, {SYS_mmap, ANY}, {SYS_munmap, ANY}, {SYS_mremap, ANY}, {SYS_madvise, ANY},
+      /* The snapshot undoes these. */
+      {SYS_brk, ANY}, {SYS_madvise, 2, MADV_DONTNEED, MADV_DONTNEED},
       /* Each test starts by setting these anew. */
       {SYS_chdir, ANY}, {SYS_rt_sigprocmask, ANY}, {SYS_sigaltstack, ANY},
       /* Our own, and the C library's. */
-      {SYS_pread64, 0, STATM_FD, STATM_FD}, {CLOSE_RANGE, 0, 3, 3}, {SYS_sendto, 0, CONTROL_FD, CONTROL_FD},
+      {CLOSE_RANGE, 0, 3, 3}, {SYS_sendto, 0, CONTROL_FD, CONTROL_FD},
       {SYS_recvfrom, 0, CONTROL_FD, CONTROL_FD}, {SYS_clock_gettime, 0, CLOCK_THREAD_CPUTIME_ID, CLOCK_THREAD_CPUTIME_ID},
       {SYS_getrandom, ANY}, {SYS_futex, ANY}, {SYS_exit_group, ANY}};
 #undef ANY
@@ -85,7 +85,7 @@ static void await_next_test(struct relay *relay, int64_t *cpu_used) {
   syscall(CLOSE_RANGE, 3, FIRST_OWN_FD - 1, 0);
   int64_t turn = __atomic_load_n(&relay->turn, __ATOMIC_SEQ_CST);
   /* The server may be ending the test for its time at this moment, and only one of us must reply. */
-  if (has_filled_files || turn == EXPIRED || !restore_snapshot(&relay->snapshot) ||
+  if (has_filled_files || turn == EXPIRED || !restore_snapshot(&relay->snapshot, 0) ||
       !__atomic_compare_exchange_n(&relay->turn, &turn, turn + 1, 0, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
     syscall(SYS_exit_group, 0);
 

@@ -153,7 +153,7 @@ static void answer_requests(void) {
     pid_t test = clone(become_test, child_stack, SIGCHLD | (lends ? CLONE_VM : 0), &relay);
     if (test < 0) reply.error = errno;
     else await_test(test, &relay, may_reside, &reply);
-    reply.is_spent = lends && !restore_snapshot(&relay.snapshot);
+    reply.is_spent = lends && !restore_snapshot(&relay.snapshot, 1);
     /* A resident process that has gone between two tests has answered all that it took. */
     if (relay.turn % 2 == 0 && relay.has_left_request) continue;
     if (relay.turn % 2 == 0 || syscall(SYS_write, CONTROL_FD, &reply, sizeof reply) < 0 || reply.is_spent) break;

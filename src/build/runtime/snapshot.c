@@ -83,9 +83,9 @@ static int take_snapshot(struct snapshot *snapshot, char *frame) {
 }
 
 /* Returns 0 if the test has mapped, unmapped or protected memory, which cannot be undone. */
-static int restore_snapshot(const struct snapshot *snapshot) {
+static int restore_snapshot(const struct snapshot *snapshot, int may_have_mapped) {
   syscall(SYS_brk, snapshot->heap_end);
-  struct footprint now = read_footprint(snapshot->statm);
+  struct footprint now = may_have_mapped ? read_footprint(snapshot->statm) : snapshot->footprint;
   if (now.pages != snapshot->footprint.pages || now.writable_pages != snapshot->footprint.writable_pages) return 0;
 
   const char *next = snapshot->copy;

@@ -24,6 +24,15 @@ pub fn whole(subject: &Subject) -> Wanted<'_> {
     (subject, subject.versions.iter().collect())
 }
 
+/// What `each` hands over for its one subject.
+fn only<T>(
+    each: impl FnOnce(&mut dyn FnMut(&Subject, Result<T>) -> Result<()>) -> Result<()>,
+) -> Result<T> {
+    let mut only = None;
+    each(&mut |_, outcome| outcome.map(|it| only = Some(it)))?;
+    Ok(only.expect("one subject gives one result"))
+}
+
 impl Context {
     fn collector<'a>(
         &'a self,
@@ -72,9 +81,7 @@ impl Context {
 
     /// The golden version's MC/DC data.
     pub fn decisions(&self, subject: &Subject) -> Result<Decisions> {
-        let mut only = None;
-        self.decisions_of_each(&[subject], |_, decisions| decisions.map(|it| only = Some(it)))?;
-        Ok(only.expect("one subject gives one result"))
+        only(|take| self.decisions_of_each(&[subject], take))
     }
 
     /// Hands that of each subject in turn to `take`.
@@ -138,14 +145,8 @@ impl Context {
         planned: usize,
         work: impl Fn(&Collector<'_>) -> Result<T> + Sync,
     ) -> Result<T> {
-        let mut only = None;
-        self.work_through(
-            &[(subject, Vec::new())],
-            planned,
-            |collector, _, _| work(collector),
-            |_, outcome| outcome.map(|it| only = Some(it)),
-        )?;
-        Ok(only.expect("one subject gives one result"))
+        let wanted = [(subject, Vec::new())];
+        only(|take| self.work_through(&wanted, planned, |collector, _, _| work(collector), take))
     }
 
     /// Does `work` on each subject, under one bar for the `planned` runs.
@@ -201,9 +202,7 @@ impl Context {
     }
 
     pub fn collect(&self, wanted: Wanted<'_>) -> Result<Collection> {
-        let mut only = None;
-        self.collect_each(&[wanted], |_, collection| collection.map(|it| only = Some(it)))?;
-        Ok(only.expect("one subject gives one collection"))
+        only(|take| self.collect_each(&[wanted], take))
     }
 
     /// Of the tests that are left out, and those that the golden version does not survive.

@@ -22,6 +22,9 @@ use crate::cli::context::Context;
 /// The `run` of a study.
 type Run<R> = fn(&[StudySubject], &Settings, &(dyn Fn(u64, u64) + Sync), &AtomicBool) -> Result<R>;
 
+/// The studies' inputs, the programs behind them, and where they come from.
+type Collected = (Vec<StudySubject>, Vec<Subject>, Provenance);
+
 pub struct Experiment<'a> {
     pub context: &'a Context,
     /// Its name, and its arguments other than flags.
@@ -142,10 +145,7 @@ impl Experiment<'_> {
 
     /// Also narrows the studies to what spectra made elsewhere allow. `None` if this command has
     /// nothing to do itself.
-    fn collect(
-        &mut self,
-        opened: Opened,
-    ) -> Result<Option<(Vec<StudySubject>, Vec<Subject>, Provenance)>> {
+    fn collect(&mut self, opened: Opened) -> Result<Option<Collected>> {
         let Self { context, ref studies, out, goes_on, no_sensitivity, .. } = *self;
         let toolchain = (!opened.programs.is_empty()).then(|| context.toolchain()).transpose()?;
         let (name, arguments) = &self.command;
