@@ -124,7 +124,9 @@ pub(crate) fn run(
 ) -> Result<Output> {
     let command =
         duct::cmd(tool, arguments).env("LC_ALL", "C").env("SOURCE_DATE_EPOCH", "1000000000");
-    let command = folder.map_or(command.clone(), |folder| command.dir(folder));
+    // GCC writes the folder's name into the program. A scratch folder's would differ on each build,
+    // and with it whatever a stray read finds.
+    let command = folder.map_or(command.clone(), |it| command.dir(it).env("PWD", "/proc/self/cwd"));
     let output = command.stdin_null().stdout_capture().stderr_capture().unchecked().run();
     let output = output.cannot("run", tool)?;
     // These failures are the machine's, and must not count against the program that is built.

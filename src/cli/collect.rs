@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use faultlab::Result;
 use faultlab::report::Table;
 use faultlab::spectra::Level;
+use rayon::prelude::*;
 
 use super::cluster;
 use super::context::{Context, discover, whole};
@@ -18,10 +19,10 @@ pub struct Collect {
 
 impl Collect {
     pub fn run(self, context: &Context) -> Result<()> {
-        let mut subjects = Vec::new();
-        for path in discover(&self.subjects)? {
-            subjects.extend(context.open(&path)?);
-        }
+        let opened: Vec<_> =
+            discover(&self.subjects)?.par_iter().map(|path| context.open(path)).collect();
+        let mut subjects =
+            opened.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
         if !cluster::share(context, &mut subjects)? {
             return Ok(());
         }

@@ -66,14 +66,19 @@ fn traps(sanitized: &Runner<'_>, sample: &Sample<'_>) -> Result<bool> {
 }
 
 /// Whether fresh runs of one engine differ among themselves. The sampled run is not among them:
-/// a fault of the fast engine's that struck it alone must not excuse itself.
+/// a fault of the fast engine's that struck it alone must not excuse itself. A shell's is,
+/// as both engines start that alike, and what a pipe delivers at a time may seldom vary.
 fn varies(runner: &Runner<'_>, sample: &Sample<'_>) -> Result<bool> {
     for engine in Engine::ALL {
         let run = |start| runner.session(start)?.run(engine, sample.test, sample.cpu_limit);
         let first = run(Start::Forked)?;
+        let is_unlike =
+            |other: &Run| (other.observation, &other.rows) != (first.observation, &first.rows);
+        if engine == Engine::Fast && sample.test.script.is_some() && is_unlike(sample.run) {
+            return Ok(true);
+        }
         for start in [Start::Forked, Start::Randomized].repeat(REPEATS) {
-            let again = run(start)?;
-            if again.observation != first.observation || again.rows != first.rows {
+            if is_unlike(&run(start)?) {
                 return Ok(true);
             }
         }

@@ -1,7 +1,8 @@
 //! Working on a few subjects at once, so that one's serial steps and sleeping tests leave no core idle.
 
-use std::collections::VecDeque;
-use std::{panic, thread};
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Mutex, PoisonError, mpsc};
+use std::{iter, thread};
 
 use crate::error::Result;
 
@@ -18,13 +19,29 @@ pub fn overlapped<I: Send, T: Send>(
 ) -> Result<()> {
     let at_once =
         if (2..=MOST_WORKERS).contains(&rayon::current_num_threads()) { AT_ONCE } else { 1 };
+    let waiting = Mutex::new(VecDeque::from_iter(items.into_iter().enumerate()));
+    let waiting = || waiting.lock().unwrap_or_else(PoisonError::into_inner);
+    let (sender, finished) = mpsc::channel();
     thread::scope(|scope| {
-        let (mut items, mut under_way, work) = (items.into_iter(), VecDeque::new(), &work);
-        loop {
-            let next = items.by_ref().take(at_once - under_way.len());
-            under_way.extend(next.map(|item| scope.spawn(move || work(item))));
-            let Some(oldest) = under_way.pop_front() else { return Ok(()) };
-            take(oldest.join().unwrap_or_else(|cause| panic::resume_unwind(cause)))?;
+        for (driver, sender) in iter::repeat_n(sender, at_once).enumerate() {
+            // Neighbours, such as one object's releases, would sleep together. So one starts at the end.
+            let next =
+                move || if driver == 2 { waiting().pop_back() } else { waiting().pop_front() };
+            let work = &work;
+            scope.spawn(move || {
+                iter::from_fn(next).all(|(place, item)| sender.send((place, work(item))).is_ok())
+            });
         }
+        let (mut early, mut due) = (HashMap::new(), 0);
+        let outcome = finished.into_iter().try_for_each(|(place, result)| {
+            early.insert(place, result);
+            while let Some(result) = early.remove(&due) {
+                take(result)?;
+                due += 1;
+            }
+            Ok(())
+        });
+        waiting().clear();
+        outcome
     })
 }

@@ -252,11 +252,17 @@ impl Server {
     fn reset(&mut self, stdin: &[u8]) -> io::Result<()> {
         self.shared.write_all_at(self.trace.bytes(), 0)?;
         self.stdin_writer.write_all_at(stdin, 0)?;
-        self.stdin_writer.set_len(stdin.len() as u64)?;
+        // Asking for a file's size costs far less than setting it.
+        if self.stdin_writer.seek(SeekFrom::End(0))? != stdin.len() as u64 {
+            self.stdin_writer.set_len(stdin.len() as u64)?;
+        }
         self.stdin.rewind()?;
-        self.streams
-            .iter_mut()
-            .try_for_each(|(file, _)| file.set_len(0).and_then(|()| file.rewind()))
+        for (file, _) in &mut self.streams {
+            if file.seek(SeekFrom::End(0))? > 0 {
+                file.set_len(0).and_then(|()| file.rewind())?;
+            }
+        }
+        Ok(())
     }
 
     fn receive(&mut self, wall_limit: Duration, stop: &AtomicBool) -> Result<[i32; 5]> {

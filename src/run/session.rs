@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
@@ -36,8 +37,8 @@ pub(crate) struct Session<'a> {
     /// Absent during a run, so that one which fails does not hand on a dirty folder.
     workspace: Option<Workspace>,
     /// The inputs' top and the working directory as a test sees them, and the latter as we do.
-    top: PathBuf,
-    workdir: PathBuf,
+    top: Rc<Path>,
+    workdir: Rc<Path>,
     real_workdir: PathBuf,
     reader: Reader<'a>,
     buffer: Vec<u8>,
@@ -80,9 +81,9 @@ impl<'a> Session<'a> {
             start,
             server: Server::start(runner, 0, workspace.root(), start)?,
             resting: Vec::new(),
-            workdir: top.join(&subject.workdir),
+            workdir: top.join(&subject.workdir).into(),
             real_workdir: Workspace::inputs_in(workspace.root()).join(&subject.workdir),
-            top,
+            top: top.into(),
             workspace: Some(workspace),
             reader: Reader::new(runner),
             buffer: Vec::new(),
@@ -195,7 +196,7 @@ impl<'a> Session<'a> {
         let subject = self.runner.bench.subject;
         let mut workspace = self.workspace.take().expect("a session is not used after an error");
         self.turn_to(test.program, workspace.root())?;
-        let top = test.script.as_ref().map(|_| self.top.clone()).unwrap_or_default();
+        let top = self.top.clone();
         let (program, argv) = match &test.script {
             Some(script) => (
                 Some("/bin/sh"),

@@ -142,3 +142,11 @@ fn a_plain_program_links_at_the_first_try_with_the_joined_c_library() {
     lab.ok("collect s --cc bin/gcc");
     assert_has(lab.shell("grep counters.ld bin/gcc.log | tail -n 1").as_str(), &["common.o"]);
 }
+
+#[test]
+fn a_program_holds_no_trace_of_where_it_was_built() {
+    let source = "#define _GNU_SOURCE\n#include <string.h>\nextern char __executable_start[], edata[];\n\
+        int main(void) { return !!memmem(__executable_start, edata - __executable_start, strcat((char[9]){'-', 's'}, \"cratch\"), 8); }";
+    let lab = Lab::with_subject(source, "a\n", "", 1);
+    assert_eq!(lab.csv("verdicts s")[0][3], "exit 0");
+}
