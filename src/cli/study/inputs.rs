@@ -3,16 +3,16 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use faultlab::collect::{Agreement, Collection, Mixture, overlapped};
+use faultlab::collect::{Agreement, Collection};
 use faultlab::exchange::{Foreign, Matrix};
 use faultlab::report::Provenance;
-use faultlab::spectra::{Combination, Conflict, Dataset, Decisions, Level};
-use faultlab::study::{Combiner, Settings, ShippedSuites, Study, StudySubject, draw_combinations};
+use faultlab::spectra::Decisions;
+use faultlab::study::{Settings, ShippedSuites, Study, StudySubject};
 use faultlab::subject::Subject;
 use faultlab::suites::Criterion;
 use faultlab::{Error, Result};
 
-use super::foreign;
+use super::{combining, foreign};
 use crate::cli::context::{Context, whole};
 
 /// What a study was given.
@@ -127,28 +127,7 @@ impl<'a> Inputs<'a> {
         })?;
 
         let Some(settings) = self.settings(Study::Prioritization) else { return Ok(Some(usable)) };
-        let draw = |object: &mut [(&Subject, StudySubject)]| {
-            let (subjects, datasets): (_, Vec<_>) =
-                object.iter().map(|(subject, input)| (*subject, &input.dataset)).unzip();
-            let mut combiner = Releases {
-                context,
-                subjects,
-                datasets: &datasets,
-                level: settings.level,
-                is_stale: false,
-            };
-            let (drawn, is_stale) =
-                (draw_combinations(&datasets, settings, &mut combiner)?, combiner.is_stale);
-            for ((_, input), combinations) in object.iter_mut().zip(drawn) {
-                input.combinations = combinations;
-            }
-            Ok(is_stale)
-        };
-        let (objects, mut is_stale) =
-            (usable.chunk_by_mut(|(a, _), (b, _)| a.name == b.name), false);
-        context.stoppable(|| {
-            overlapped(objects, draw, |own: Result<bool>| own.map(|own| is_stale |= own))
-        })?;
+        let is_stale = combining::draw(context, &mut usable, settings)?;
         Ok((!is_stale).then_some(usable))
     }
 
@@ -211,44 +190,6 @@ impl<'a> Inputs<'a> {
         let console = &self.context.console;
         console.warn(format_args!("{part}{} is left out{scope}: {error}", subject.display()));
         self.provenance.leave_out(subject, release, study, error);
-    }
-}
-
-/// Those of one object.
-struct Releases<'a> {
-    context: &'a Context,
-    subjects: Vec<&'a Subject>,
-    datasets: &'a [&'a Dataset],
-    level: Level,
-    /// Whether a dataset's pool has turned out to hold a flaky test.
-    is_stale: bool,
-}
-
-impl Combiner for Releases<'_> {
-    fn is_combinable(&self, release: usize, version: usize) -> bool {
-        let subject = self.subjects[release];
-        Mixture::takes(subject, &subject.versions[version])
-    }
-
-    fn combine(
-        &mut self,
-        release: usize,
-        versions: &[usize],
-    ) -> Result<(String, Result<Combination, Conflict>)> {
-        let (subject, console) = (self.subjects[release], &self.context.console);
-        let faults = versions.iter().map(|&version| &subject.versions[version]).collect();
-        let mixture = Mixture::new(subject, faults);
-        console.detail(format_args!("{}: combining {}", subject.name, mixture.name()));
-        let mut outcome = None;
-        let wanted = (subject, mixture.versions());
-        self.context.collect_each(&[wanted], |_, collected| {
-            let collected = collected.inspect_err(|error| console.detail(error));
-            let pool = &self.datasets[release].pool;
-            let is_in_pool = |test| pool.binary_search(test).is_ok();
-            self.is_stale |= collected.as_ref().is_ok_and(|it| it.flaky.iter().any(is_in_pool));
-            mixture.combination(collected, self.level).map(|it| outcome = Some(it))
-        })?;
-        Ok((mixture.name().to_owned(), outcome.expect("one subject gives one collection")))
     }
 }
 

@@ -1,5 +1,6 @@
 //! `faultlab study` and `faultlab replicate`.
 
+mod combining;
 mod command;
 mod experiment;
 mod foreign;
