@@ -72,6 +72,25 @@ fn a_test_finds_what_it_would_in_a_fork_whatever_came_before() {
     );
 }
 
+#[test]
+fn no_page_of_the_heap_or_the_stack_keeps_what_an_earlier_test_wrote() {
+    let source = r#"#include <stdlib.h>
+        static int spoil(volatile char *bytes, int size) {
+          int spoilt = 0;
+          for (int i = 0; i < size; i += 512) spoilt |= bytes[i] == 0x5a && bytes[i + 1] == 0x7e, bytes[i] = 0x5a, bytes[i + 1] = 0x7e;
+          return spoilt;
+        }
+        int main(void) {
+          char stack[256 << 10];
+          int spoilt = spoil(stack, sizeof stack);
+          for (int block = 0; block < 4; block++) spoilt |= spoil(malloc(100 << 10), 100 << 10);
+          return spoilt;
+        }"#;
+    let lab = Lab::with_subject(source, "a\nb\nc\nd\n", "", 1);
+    let endings = lab.csv("verdicts s -j 1").into_iter().map(|row| row[3].clone());
+    assert_eq!(Vec::from_iter(endings), ["exit 0"; 4]);
+}
+
 #[cfg(target_arch = "x86_64")]
 #[test]
 fn plain_tests_share_a_process_unless_forks_are_asked_for() {

@@ -6,7 +6,11 @@
  * be trusted, not even what memcpy relies on, so this code uses only `syscall`.
  */
 
-enum { MOST_REGIONS = 32, MOST_SNAPSHOT_BYTES = 1 << 20, HOT_STACK_BYTES = 64 << 10 };
+enum { MOST_REGIONS = 32, MOST_SNAPSHOT_BYTES = 1 << 20 };
+
+/* Dropping pages is the way to zero many, and writing the way to zero the few that every test uses:
+ * the top of the stack, and the start of the heap's unused part. */
+enum { HOT_BYTES = 16 << 10 };
 
 struct footprint {
   uint64_t pages, writable_pages;
@@ -16,7 +20,7 @@ struct snapshot {
   struct region {
     char *start;
     size_t bytes;
-  } regions[MOST_REGIONS];
+  } regions[MOST_REGIONS], cold_heap;
   int count, statm;
   char *copy, *main_stack;
   long heap_end;
@@ -45,6 +49,14 @@ static struct footprint read_footprint(int statm) {
   return (struct footprint){.pages = field[0], .writable_pages = field[5]};
 }
 
+/* The whole pages at the end of the heap that hold nothing, less the hot ones. */
+static struct region find_cold_heap(char *start, char *end) {
+  char *used = end;
+  while (used > start && !used[-1]) used--;
+  char *cold = (char *)(((uintptr_t)used + HOT_BYTES) & -(uintptr_t)getpagesize());
+  return used <= cold && cold < end ? (struct region){cold, end - cold} : (struct region){end, 0};
+}
+
 /* Lists the private, writable mappings. Of the stack that holds `frame`, only the part in use. */
 static int find_regions(struct snapshot *snapshot, char *frame) {
   char maps[32 << 10];
@@ -60,6 +72,10 @@ static int find_regions(struct snapshot *snapshot, char *frame) {
     int is_ours = start == launch.stack || start == signal_stack || (start <= maps && maps < end);
     if (line[2] != 'w' || line[4] != 'p' || is_ours) continue;
     if (start <= frame && frame < end) start = (char *)((uintptr_t)(frame - 1024) & -sizeof(chunk));
+    if (!snapshot->cold_heap.bytes && !strncmp(strchr(line, '\n') - 7, " [heap]", 7)) {
+      snapshot->cold_heap = find_cold_heap(start, end);
+      end = snapshot->cold_heap.start;
+    }
     total += end - start;
     if (snapshot->count == MOST_REGIONS || total > MOST_SNAPSHOT_BYTES) return 0;
     snapshot->regions[snapshot->count++] = (struct region){start, end - start};
@@ -93,7 +109,7 @@ static int restore_snapshot(const struct snapshot *snapshot, int may_have_mapped
     copy_chunks(region->start, next, region->bytes);
     next += region->bytes;
   }
-  /* Dropping pages is the way to zero many, and writing the way to zero few. */
-  zero_chunks(snapshot->main_stack + STACK_BYTES - HOT_STACK_BYTES, HOT_STACK_BYTES);
-  return syscall(SYS_madvise, snapshot->main_stack, STACK_BYTES - HOT_STACK_BYTES, MADV_DONTNEED) == 0;
+  zero_chunks(snapshot->main_stack + STACK_BYTES - HOT_BYTES, HOT_BYTES);
+  return !syscall(SYS_madvise, snapshot->main_stack, STACK_BYTES - HOT_BYTES, MADV_DONTNEED) &&
+         !syscall(SYS_madvise, snapshot->cold_heap.start, snapshot->cold_heap.bytes, MADV_DONTNEED);
 }
