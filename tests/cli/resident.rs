@@ -4,6 +4,7 @@ use crate::lab::Lab;
 
 /// Prints the state that it finds, and then spoils the part that its argument names.
 const SOURCE: &str = r#"#include <fcntl.h>
+#include <fenv.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,6 +19,7 @@ int main(int argc, char **argv) {
   char *heap = malloc(99);
   printf("%d %d %d %d %d %d %d\n", runs++, open("kept", O_RDONLY), getchar(), rand(), heap[50],
          sigismember(&set, SIGUSR1), !getenv("SPOILT"));
+  printf("%d %d %a\n", fegetround(), fetestexcept(FE_DIVBYZERO), 1.0 / (argc + 1));
   heap[50] = 1;
   switch (argv[1][0]) {
   case 'a': atexit(bye); break;
@@ -26,6 +28,7 @@ int main(int argc, char **argv) {
   case 'd': return dup2(2, 1);
   case 'e': return putenv("SPOILT=1");
   case 'f': while (open("kept", O_RDONLY) >= 0) runs++; return printf("%d", runs) > 0;
+  case 'g': return fesetround(FE_UPWARD) + feraiseexcept(FE_DIVBYZERO);
   case 'h': return !malloc(1 << 22);
   case 'i': return fclose(stdin);
   case 'k': abort();
@@ -47,7 +50,7 @@ fn a_test_finds_what_it_would_in_a_fork_whatever_came_before() {
     // Enough plain tests lie between for the server to keep trying.
     let plain = "z <<< x\n".repeat(3);
     let mut plan: String =
-        "abcdefiklmmnoqsswh".chars().map(|it| format!("{it} <<< y\n{plain}")).collect();
+        "abcdefgiklmmnoqsswh".chars().map(|it| format!("{it} <<< y\n{plain}")).collect();
     plan.insert_str(0, "z\n$ s z\n");
     let lab = Lab::with_subject(SOURCE, &plan, "tests.inputs = 'in'\ntests.timeout = 0.5", 1);
     lab.write("s/in/kept", "");
@@ -59,7 +62,7 @@ fn a_test_finds_what_it_would_in_a_fork_whatever_came_before() {
         (verdicts, lines)
     };
     let (verdicts, lines) = runs("-q");
-    assert_eq!(verdicts.len(), 74, "no test is flaky");
+    assert_eq!(verdicts.len(), 78, "no test is flaky");
     assert!(verdicts.iter().all(|row| row[2] == "pass"));
     assert_eq!((verdicts, lines), runs("--fork"));
 
@@ -68,7 +71,7 @@ fn a_test_finds_what_it_would_in_a_fork_whatever_came_before() {
     assert!(
         lab.ok("triage s --baseline old -j 1 --technique random")
             .stdout
-            .contains("74 of 74 tests; none failed")
+            .contains("78 of 78 tests; none failed")
     );
 }
 

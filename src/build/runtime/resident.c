@@ -17,6 +17,8 @@ struct relay {
   int is_resident, has_left_request, exit_code;
   struct request request;
   struct snapshot snapshot;
+  /* A test needs no system call to change the rounding mode or raise a flag. */
+  _Alignas(16) char float_state[512];
 };
 
 /* A test may have overwritten the pointer, and then it just exits. */
@@ -79,8 +81,18 @@ static int restrict_calls(void) {
 #endif
 }
 
+#ifdef __x86_64__
+static void save_float_state(struct relay *relay) { __asm__ volatile("fxsave64 %0" : "=m"(relay->float_state)); }
+/* As a call, it may change the vector registers. */
+__attribute__((noipa)) static void restore_float_state(struct relay *relay) { __asm__ volatile("fxrstor64 %0" : : "m"(relay->float_state)); }
+#else
+static void save_float_state(struct relay *relay) {}
+static void restore_float_state(struct relay *relay) {}
+#endif
+
 /* Cleans up after a test that has exited, replies, and returns once another is to run here. */
 static void await_next_test(struct relay *relay, int64_t *cpu_used) {
+  restore_float_state(relay);
   int has_filled_files = syscall(SYS_close, FIRST_OWN_FD - 1) == 0;
   syscall(CLOSE_RANGE, 3, FIRST_OWN_FD - 1, 0);
   int64_t turn = __atomic_load_n(&relay->turn, __ATOMIC_SEQ_CST);
