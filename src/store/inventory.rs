@@ -1,6 +1,7 @@
 //! What a store holds, and removing some of it.
 
 use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -72,7 +73,11 @@ impl Entry {
     pub fn damaged_files(&self) -> impl Iterator<Item = &Path> {
         let is_damaged = |file: &&Path| {
             file.extension().is_some_and(|it| it == EXTENSION)
-                && !fs::read(file).is_ok_and(|bytes| file.ends_with(file_name(self.key, &bytes)))
+                && match fs::read(file) {
+                    Ok(bytes) => !file.ends_with(file_name(self.key, &bytes)),
+                    // Another command may be pruning.
+                    Err(error) => error.kind() != ErrorKind::NotFound,
+                }
         };
         self.files.iter().map(PathBuf::as_path).filter(is_damaged)
     }

@@ -49,8 +49,15 @@ pub struct Store {
 /// What the store holds of one version.
 pub(crate) struct Shelf<T> {
     pub batches: Vec<T>,
-    /// Files that failed their checksum. They have been removed.
+    /// Files that failed their checksum.
     pub damaged: Vec<PathBuf>,
+}
+
+impl<T> Shelf<T> {
+    /// A read-only store keeps them, and they are skipped again next time.
+    pub fn remove_damaged(&self) {
+        self.damaged.iter().for_each(|path| _ = fs::remove_file(path));
+    }
 }
 
 impl Store {
@@ -75,8 +82,13 @@ impl Store {
         Ok(shelf)
     }
 
-    /// A key's purpose decides the type of its files. They come in the order of their names.
+    /// [Reads](Self::read_as) the files of a key, and removes the damaged ones.
     pub(crate) fn load_as<T: Record>(&self, version: Key) -> Result<Shelf<T>> {
+        self.read_as(version).inspect(Shelf::remove_damaged)
+    }
+
+    /// A key's purpose decides the type of its files. They come in the order of their names.
+    pub(crate) fn read_as<T: Record>(&self, version: Key) -> Result<Shelf<T>> {
         let folder = self.folder(version);
         let mut shelf = Shelf { batches: Vec::new(), damaged: Vec::new() };
         for path in
@@ -89,11 +101,7 @@ impl Store {
             };
             match path.ends_with(file_name(version, &bytes)).then(|| decode(&bytes)).flatten() {
                 Some(batch) => shelf.batches.push(batch),
-                None => {
-                    // A read-only store keeps the file, and it is skipped again next time.
-                    let _ = fs::remove_file(&path);
-                    shelf.damaged.push(path);
-                }
+                None => shelf.damaged.push(path),
             }
         }
         // The folder's date tells when it was last used. Unlike a given date, "now" may be set by

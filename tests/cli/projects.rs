@@ -141,6 +141,22 @@ fn a_change_to_a_header_or_library_from_outside_outdates_the_runs() {
         lab.shell(&format!("cd {outside}; {change}"));
         assert_eq!([lab.runs_made("s"), lab.runs_made("s")], [2, 0], "{change}");
     }
+
+    // Without its stamps, the first build's runs would pass for current ones.
+    for _ in 0..2 {
+        lab.shell("for f in .faultlab/*/*/label; do if grep -q ^stamps $f; then truncate -s 9 ${f%label}*.batch; fi; done");
+        assert_eq!([lab.runs_made("s"), lab.runs_made("s")], [2, 0]);
+    }
+}
+
+#[test]
+fn one_call_may_assemble_several_files() {
+    let source = "extern int a, b;\nint main(void) { return a + b; }\n";
+    let lab = Lab::with_subject(source, "x\n", "build.command = 'gcc p.c a.s b.s -o p'", 1);
+    for (name, value) in [("a", 1), ("b", 2)] {
+        lab.write(&format!("s/{name}.s"), format!(".data\n.globl {name}\n{name}: .long {value}\n"));
+    }
+    assert_eq!(lab.csv("verdicts s")[0][3], "exit 3");
 }
 
 #[test]

@@ -36,7 +36,7 @@ for word; do
     *.c) [ "$word" -nt "$record/mark.h" ] && cp -- "$word" "$record/$call.$place" ;;
     # The preprocessor does not see this one.
     *.s)
-      printf '.pushsection .faultlab_units\n.asciz "faultlab-unit %s %s"\n.popsection\n' $call "$word" >|"$record/$call.s"
+      printf '.pushsection .faultlab_units\n.asciz "faultlab-unit %s %s"\n.popsection\n' $call "$word" >>"$record/$call.s"
       set -- "$@" "-Wa,$record/$call.s" ;;
   esac
   place=$((place + 1))

@@ -48,7 +48,7 @@ fn golden_key(toolchain: &Toolchain, store: &Store, subject: &Subject, project: 
     let mut key = KeyBuilder::new("command");
     key.add(toolchain.identity()).add_all(DEFINITION).add(project_key(project, &project.original));
     key.add_all(&subject.golden.flags).add_all(&subject.golden.libs);
-    outside::state(store, key.finish())
+    outside::state(store, &subject.name, key.finish())
 }
 
 impl Builder<'_> {

@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use bstr::ByteSlice;
 
@@ -21,11 +22,10 @@ impl Record for Stamps {
 }
 
 /// The key that `start` leads to while the files are as they are now. [`remember`] leaves it so.
-pub(super) fn state(store: &Store, start: Key) -> Key {
+pub(super) fn state(store: &Store, subject: &str, start: Key) -> Key {
     let mut key = KeyBuilder::new("outside").add(start).finish();
     loop {
-        // A store that cannot be read is reported when its runs are.
-        let known = store.load_as::<Stamps>(key).map(|shelf| shelf.batches).unwrap_or_default();
+        let known = stamps_at(store, subject, key);
         let changes = BTreeMap::from_iter(known.iter().flatten().filter_map(|(path, old)| {
             let new = stamp(Path::new(path));
             (new != *old).then(|| (path.as_encoded_bytes(), new.unwrap_or_default()))
@@ -37,6 +37,22 @@ pub(super) fn state(store: &Store, start: Key) -> Key {
         let changes = changes.iter().flat_map(|(path, new)| [*path, new.as_bytes()]);
         key = KeyBuilder::new("outside").add(key).add_all(changes).finish();
     }
+}
+
+/// Stamps that are lost might have told of a change, so one that matches no file takes their place.
+fn stamps_at(store: &Store, subject: &str, key: Key) -> Vec<Stamps> {
+    let unmatched = |name: String| Stamps::from([(format!("\0{name}").into(), Some(name))]);
+    // A store that cannot be read at all is reported when its runs are.
+    let Ok(mut shelf) = store.read_as::<Stamps>(key) else {
+        return vec![unmatched(format!("{:?}", SystemTime::now()))];
+    };
+    let names = shelf.damaged.iter().filter_map(|file| file.file_name());
+    let stand_ins = Vec::from_iter(names.map(|name| unmatched(name.display().to_string())));
+    if stand_ins.iter().all(|stamps| store.save(key, subject, stamps).is_ok()) {
+        shelf.remove_damaged();
+    }
+    shelf.batches.extend(stand_ins);
+    shelf.batches
 }
 
 /// Notes that a build in this `state` has used `files`.
