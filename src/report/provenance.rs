@@ -1,12 +1,13 @@
 //! The record of what a study ran on, and with what.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
 
 use serde::Serialize;
 
 use super::census::Census;
-use super::published;
+use super::{published, saved};
 use crate::build::Toolchain;
 use crate::collect::{Agreement, Collection};
 use crate::error::Result;
@@ -29,6 +30,8 @@ pub struct Provenance {
     studies: Vec<StudyRecord>,
     subjects: Vec<SubjectRecord>,
     subjects_left_out: Vec<LeftOut>,
+    /// Of each study's CSV files, by their names.
+    rows: BTreeMap<&'static str, usize>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -108,6 +111,7 @@ impl Provenance {
             studies: Vec::new(),
             subjects: Vec::new(),
             subjects_left_out: Vec::new(),
+            rows: BTreeMap::new(),
         }
     }
 
@@ -217,10 +221,12 @@ impl Provenance {
             .push(StudyRecord { settings: settings.clone(), version_counts: counts.collect() });
     }
 
-    /// Writes `provenance.json` into `folder`.
+    /// Writes `provenance.json` into `folder`, which must hold the studies' files.
     pub fn save(&self, folder: &Path) -> Result<()> {
+        let studies = Vec::from_iter(self.studies.iter().map(|it| it.settings.study));
+        let record = Self { rows: saved::count_rows(folder, &studies)?, ..self.clone() };
         write_atomically(&folder.join("provenance.json"), |file| {
-            writeln!(file, "{}", serde_json::to_string_pretty(self)?)
+            writeln!(file, "{}", serde_json::to_string_pretty(&record)?)
         })
     }
 }

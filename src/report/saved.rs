@@ -37,14 +37,20 @@ impl Saved {
     pub fn read(dir: impl AsRef<Path>) -> Result<Self> {
         let dir = dir.as_ref();
         let (provenance, studies) = read_provenance(&dir.join("provenance.json"))?;
-        let path = |schema: &Schema| dir.join(format!("{}.csv", schema.name));
         let wanted = Vec::from_iter(schema::ALL.iter().filter(|schema| match schema.study {
             Some(study) => studies.contains(&study),
-            None => path(schema).exists(),
+            None => schema.path(dir).exists(),
         }));
         let read = |schema: &&Schema| {
-            let path = path(schema);
-            Ok((schema.name, Frame::parse(&contents(&path, RESTORE)?, schema, &path)?))
+            let path = schema.path(dir);
+            let frame = Frame::parse(&contents(&path, RESTORE)?, schema, &path)?;
+            match (frame.rows_in_file as u64, provenance["rows"][schema.name].as_u64()) {
+                (found, Some(written)) if found != written => {
+                    let problem = format!("the file has {found} rows, but {written} were written");
+                    Err(Error::in_file(path, problem, RESTORE))
+                }
+                _ => Ok((schema.name, frame)),
+            }
         };
         // Collected first, so that the error is the same whichever thread is faster.
         let tables: Vec<_> = wanted.par_iter().map(read).collect();
@@ -101,6 +107,17 @@ impl Saved {
         });
         Self { tables: tables.collect(), provenance: Value::Null }
     }
+}
+
+/// How many rows each table of `studies` has in `dir`, so that one that is cut short shows.
+pub(super) fn count_rows(dir: &Path, studies: &[Study]) -> Result<BTreeMap<&'static str, usize>> {
+    let own = schema::ALL.par_iter().filter(|it| it.study.is_some_and(|it| studies.contains(&it)));
+    own.map(|schema| {
+        let path = schema.path(dir);
+        let file = fs::File::open(&path).cannot("read", &path)?;
+        Ok((schema.name, csv::Reader::from_reader(file).into_byte_records().count()))
+    })
+    .collect()
 }
 
 /// A file's bytes, less the byte order mark that some editors add.

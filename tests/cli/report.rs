@@ -96,4 +96,6 @@ fn one_study_is_reported_alone_and_a_wrong_folder_is_named() {
     assert!(page.contains("2013, Table 5") && !page.contains("id=\"prioritization"));
     assert_has(&lab.error("report s"), &["s/provenance.json", "cure"]);
     assert!(!lab.path("s/tables").exists());
+    lab.shell("sed -i '$d' out/adequacy_version_flsp.csv");
+    assert_has(&lab.error("report out"), &["adequacy_version_flsp.csv: ", "were written"]);
 }

@@ -1,15 +1,17 @@
 //! One CSV table in memory, with its cells found by the names of their columns.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use bstr::ByteSlice;
 
 use super::RESTORE;
-use super::schema::Schema;
+use super::schema::{self, Schema};
 use crate::error::{Error, Result};
 use crate::localize::Formula;
-use crate::prioritize::Technique;
+use crate::prioritize::{Strategy, Technique};
 use crate::report::table::is_guarded;
+use crate::spectra::Level;
 use crate::text::line_at;
 
 /// A table whose columns of numbers hold nothing but finite numbers and empty cells.
@@ -20,6 +22,8 @@ pub struct Frame {
     text: String,
     /// Where each cell starts in `text`, and where the last ends.
     bounds: Vec<usize>,
+    /// How many rows the file has, some of which may have been left out.
+    pub(super) rows_in_file: usize,
 }
 
 /// One row of a [`Frame`].
@@ -37,8 +41,13 @@ impl Frame {
             let blanks = bytes[start..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
             Error::at_line(path, line_at(bytes, start + blanks), problem, RESTORE)
         };
-        let mut reader =
-            csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(bytes);
+        // Our columns' names hold none of these, so the first is what a spreadsheet has put between cells.
+        let delimiter = bytes.find_byteset(",;\t").map_or(b',', |at| bytes[at]);
+        let mut reader = csv::ReaderBuilder::new()
+            .delimiter(delimiter)
+            .has_headers(false)
+            .flexible(true)
+            .from_reader(bytes);
         let mut advance = |record: &mut csv::ByteRecord| loop {
             let more = reader.read_byte_record(record).expect("bytes in memory can be read");
             if !more || !record.as_slice().trim_ascii().is_empty() {
@@ -47,7 +56,7 @@ impl Frame {
         };
 
         let mut record = csv::ByteRecord::new();
-        advance(&mut record);
+        while advance(&mut record) && record[0].starts_with(b"sep=") {}
         let name = |cell: &[u8]| cell.to_str_lossy().trim().to_lowercase();
         let columns = Vec::from_iter(record.iter().map(name));
         let numbers = Vec::from_iter(schema.numbers.split_whitespace());
@@ -55,7 +64,12 @@ impl Frame {
         if let Some(name) = needed.find(|name| !columns.iter().any(|own| own == name)) {
             return Err(damaged(&record, format!("the header has no column `{name}`")));
         }
-        let is_number = Vec::from_iter(columns.iter().map(|name| numbers.contains(&&name[..])));
+        let kinds = Vec::from_iter(columns.iter().map(|name| match &name[..] {
+            name if numbers.contains(&name) => Kind::Number,
+            name if schema::WORDS.split(' ').any(|own| own == name) => Kind::Word,
+            "formula" | "technique" | "name" => Kind::Method,
+            _ => Kind::Text,
+        }));
 
         let papers: [(_, &[&str]); 2] = [
             ("formula", &Formula::PAPERS.map(Formula::name)),
@@ -67,7 +81,9 @@ impl Frame {
         let allowed = Vec::from_iter(allowed);
 
         let (mut text, mut bounds) = (String::with_capacity(bytes.len()), vec![0]);
+        let mut rows_in_file = 0;
         while advance(&mut record) {
+            rows_in_file += 1;
             if record.len() != columns.len() {
                 let (found, named) = (record.len(), columns.len());
                 let problem = format!("the row has {found} cells, but the header has {named}");
@@ -79,17 +95,17 @@ impl Frame {
             if !allowed.iter().all(|&(column, names)| is_among(&record[column], names)) {
                 continue;
             }
-            for ((cell, column), &is_number) in record.iter().zip(&columns).zip(&is_number) {
-                let cell = checked(cell, is_number).ok_or_else(|| {
+            for ((cell, column), &kind) in record.iter().zip(&columns).zip(&kinds) {
+                let cell = checked(cell, kind).ok_or_else(|| {
                     let shown = String::from_iter(cell.chars().take(40));
-                    let wanted = if is_number { "a number" } else { "UTF-8" };
+                    let wanted = if kind == Kind::Number { "a number" } else { "UTF-8" };
                     damaged(&record, format!("{shown:?} in column `{column}` is not {wanted}"))
                 })?;
-                text.push_str(cell);
+                text.push_str(&cell);
                 bounds.push(text.len());
             }
         }
-        Ok(Self { columns, text, bounds })
+        Ok(Self { columns, text, bounds, rows_in_file })
     }
 
     /// In the order of the file.
@@ -99,21 +115,52 @@ impl Frame {
     }
 }
 
+/// What a column holds.
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Number,
+    /// One of our own words.
+    Word,
+    /// Such a word, or a user's name for a formula or an ordering.
+    Method,
+    Text,
+}
+
 /// The cell as it was before it was written, unless it is damaged.
-fn checked(cell: &[u8], is_number: bool) -> Option<&str> {
+fn checked(cell: &[u8], kind: Kind) -> Option<Cow<'_, str>> {
     let cell = str::from_utf8(cell).ok()?;
-    if is_number {
+    if kind == Kind::Number {
         let cell = cell.trim_ascii();
-        (cell.is_empty() || cell.parse().is_ok_and(f64::is_finite)).then_some(cell)
-    } else {
-        Some(cell.strip_prefix('\'').filter(|rest| is_guarded(rest)).unwrap_or(cell))
+        // Rows are picked by the text of some numbers, which a spreadsheet may have padded.
+        let is_padded = cell.ends_with('0') && cell.contains('.');
+        let number = || cell.parse().ok().filter(|it: &f64| it.is_finite());
+        return match is_padded {
+            true => number().map(|it| it.to_string().into()),
+            false => (cell.is_empty() || number().is_some()).then_some(cell.into()),
+        };
     }
+    let cell = cell.trim_matches(' ');
+    if kind != Kind::Text && cell.bytes().any(|byte| byte.is_ascii_uppercase()) {
+        let word = cell.to_ascii_lowercase();
+        if kind == Kind::Word || is_own_method(&word) {
+            return Some(word.into());
+        }
+    }
+    Some(cell.strip_prefix('\'').filter(|rest| is_guarded(rest)).unwrap_or(cell).into())
+}
+
+fn is_own_method(word: &str) -> bool {
+    word == "all"
+        || Formula::ALL.iter().any(|it| it.name() == word)
+        || Technique::ALL.iter().any(|it| it.name() == word)
+        || Strategy::ALL.iter().any(|it| it.name() == word)
+        || Level::ALL.iter().any(|it| it.name() == word)
 }
 
 impl<'a> Row<'a> {
     /// The cell, which is empty if the table has no such column.
     pub fn text(&self, column: &str) -> &'a str {
-        let Frame { columns, text, bounds } = self.frame;
+        let Frame { columns, text, bounds, .. } = self.frame;
         columns.iter().position(|own| own == column).map_or("", |column| {
             let cell = self.first_cell + column;
             &text[bounds[cell]..bounds[cell + 1]]

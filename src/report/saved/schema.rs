@@ -1,5 +1,7 @@
 //! The result files and the columns that each must have.
 
+use std::path::{Path, PathBuf};
+
 use crate::study::Study;
 
 /// Columns may come in any order, and among others.
@@ -14,6 +16,10 @@ pub(super) struct Schema {
     pub numbers: &'static str,
 }
 
+/// The columns that hold only words of our own, which are in lower case.
+pub(super) const WORDS: &str =
+    "group status by criterion weaker stronger source verdict default_verdict";
+
 const PRIORITIZATION: Option<Study> = Some(Study::Prioritization);
 const ADEQUACY: Option<Study> = Some(Study::Adequacy);
 
@@ -27,6 +33,10 @@ const fn file(
 }
 
 impl Schema {
+    pub fn path(&self, dir: &Path) -> PathBuf {
+        dir.join(format!("{}.csv", self.name))
+    }
+
     /// Whether the claims and the papers' exhibits average its rows, so that those of other
     /// formulas and orderings must be left out as it is read.
     pub fn is_pooled(&self) -> bool {

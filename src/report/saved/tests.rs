@@ -9,7 +9,7 @@ fn parse(bytes: impl AsRef<[u8]>) -> Result<Frame> {
 
 #[test]
 fn text_reads_back_as_it_was_before_the_guard() {
-    let names = ["=1+1", "-v", "@", "\t", "'", "'a", "'=1", "''+", "a,\"b\"\n", " é "];
+    let names = ["=1+1", "-v", "@", "\t", "'", "'a", "'=1", "''+", "a,\"b\"\n", "é É"];
     let rows =
         names.map(|name| ["g".into(), "b".into(), name.into(), (-3i64).into(), None::<f64>.into()]);
     let mut bytes = Vec::new();
@@ -21,6 +21,25 @@ fn text_reads_back_as_it_was_before_the_guard() {
     assert!(
         frame.rows().all(|row| [row.number("failures"), row.number("auc")] == [Some(-3.0), None])
     );
+}
+
+#[test]
+fn a_table_that_a_spreadsheet_has_saved_reads_like_ours() {
+    for text in [
+        "group;by;name;failures;auc\nunix;strategy;random;10;0.5\n",
+        "sep=;\r\ngroup;by;name;failures;auc\r\nunix;strategy;random;10;0.5\r\n",
+        "group\tby\tname\tfailures\tauc\nunix\tstrategy\trandom\t10.0\t0.500\n",
+        "Group, By, Name, Failures, AUC\nUNIX, Strategy, Random, 10, 0.5\n",
+    ] {
+        let frame = parse(text).unwrap();
+        let cells =
+            |row: Row| ["group", "by", "name", "failures", "auc"].map(|it| row.text(it).to_owned());
+        assert_eq!(
+            Vec::from_iter(frame.rows().map(cells)),
+            [["unix", "strategy", "random", "10", "0.5"]],
+            "{text}"
+        );
+    }
 }
 
 #[test]
