@@ -4,13 +4,13 @@
 //! run ended, its outputs, its coverage at all levels and that coverage's quality. Where a limit
 //! ends a run, how far it got is chance, so only the ending counts.
 
-use std::path::{Path, PathBuf};
+mod shared;
+
+use std::path::Path;
 use std::process::ExitCode;
-use std::sync::atomic::AtomicBool;
 
 use faultlab::build::Toolchain;
 use faultlab::collect::{Collection, Collector, VersionRuns, overlapped, ranges};
-use faultlab::run::{Confinement, Engine};
 use faultlab::scratch::Scratch;
 use faultlab::spectra::{Level, TestId};
 use faultlab::store::Store;
@@ -18,26 +18,13 @@ use faultlab::subject::Subject;
 use faultlab::{Result, catalog};
 
 fn main() -> Result<ExitCode> {
-    let mut paths: Vec<PathBuf> =
-        std::env::args().skip(1).filter(|word| word != "--bench").map(Into::into).collect();
-    if paths.is_empty() {
-        paths = catalog::bundled().into_iter().map(Into::into).collect();
-    }
     let mut subjects = Vec::new();
-    for path in paths.iter().map(|it| catalog::discover(it)).collect::<Result<Vec<_>>>()?.concat() {
+    for path in shared::subjects()? {
         subjects.extend(catalog::open(&path, &Default::default())?);
     }
     let (scratch, toolchain) = (Scratch::new()?, Toolchain::find(Path::new("gcc"))?);
-    let store = std::env::var_os("FAULTLAB_BENCH_STORE").unwrap_or(scratch.path().into());
-    let collector = Collector {
-        toolchain: &toolchain,
-        store: &Store::new(store),
-        engine: Engine::Fast,
-        forks: false,
-        confinement: Confinement::detect(),
-        stop: &AtomicBool::new(false),
-        listener: &drop,
-    };
+    let store = Store::new(scratch.path());
+    let collector = shared::collector(&toolchain, &store);
     let both = |subject: &Subject| -> Result<_> {
         let versions = Vec::from_iter(&subject.versions);
         let collect = |forks| Collector { forks, ..collector }.collect(subject, &versions);
@@ -46,6 +33,10 @@ fn main() -> Result<ExitCode> {
     let mut differing = 0;
     overlapped(&subjects, both, |outcome| {
         let (label, [default, forked]) = outcome?;
+        if default.flaky != forked.flaky {
+            println!("{label}: the flaky tests differ");
+            differing += 1;
+        }
         for (one, other) in versions(&default).zip(versions(&forked)) {
             let tests =
                 Vec::from_iter(default.pool().into_iter().filter(|&it| differ(one, other, it)));

@@ -5,17 +5,16 @@
 //! to the whole plan. Both sides build every version and use every core, and leave out tests that
 //! need a shell.
 
+mod shared;
+
 use std::error::Error;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use bstr::{BString, ByteSlice};
 use faultlab::build::Toolchain;
-use faultlab::collect::Collector;
 use faultlab::report::{Format, Table};
-use faultlab::run::{Confinement, Engine};
 use faultlab::store::Store;
 use faultlab::study::{Settings, Study, StudySubject, adequacy, prioritization};
 use faultlab::subject::{Stdin, Subject, Version};
@@ -26,33 +25,16 @@ use rustix::time::{ClockId, clock_gettime};
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
 fn main() -> Result<()> {
-    let mut paths: Vec<PathBuf> =
-        std::env::args().skip(1).filter(|word| word != "--bench").map(Into::into).collect();
-    if paths.is_empty() {
-        paths = catalog::bundled().into_iter().map(Into::into).collect();
-    }
+    let paths = shared::subjects()?;
     let sample = std::env::var("FAULTLAB_BENCH_TESTS").map_or(Ok(100), |count| count.parse())?;
-    let (scratch, stop) = (tempfile::tempdir()?, AtomicBool::new(false));
+    let scratch = tempfile::tempdir()?;
     let (toolchain, store) = (Toolchain::find(Path::new("gcc"))?, Store::new(scratch.path()));
-    let collector = Collector {
-        toolchain: &toolchain,
-        store: &store,
-        engine: Engine::Fast,
-        forks: false,
-        confinement: Confinement::detect(),
-        stop: &stop,
-        listener: &drop,
-    };
+    let collector = shared::collector(&toolchain, &store);
 
     let (mut rows, mut inputs) = (Vec::new(), Vec::new());
-    for path in paths
-        .iter()
-        .map(|path| catalog::discover(path))
-        .collect::<faultlab::Result<Vec<_>>>()?
-        .concat()
-    {
+    for path in &paths {
         let started = Instant::now();
-        let mut releases = catalog::open(&path, &Default::default())?;
+        let mut releases = catalog::open(path, &Default::default())?;
         let mut row = (releases[0].name.clone(), 0, 0.0, started.elapsed().as_secs_f64());
         for subject in &mut releases {
             // The loop is not confined, so it must never run a subject's scripts.
@@ -93,7 +75,7 @@ fn main() -> Result<()> {
     );
 
     let before = cpu_seconds();
-    let values = prioritization::run(&inputs, &Settings::default(), &|_, _| {}, &stop)?
+    let values = prioritization::run(&inputs, &Settings::default(), &|_, _| {}, &shared::NEVER)?
         .expense_values() as f64
         / 1e6;
     let seconds = cpu_seconds() - before;
@@ -103,7 +85,7 @@ fn main() -> Result<()> {
     );
 
     let before = cpu_seconds();
-    adequacy::run(&inputs, &Settings::of(Study::Adequacy), &|_, _| {}, &stop)?;
+    adequacy::run(&inputs, &Settings::of(Study::Adequacy), &|_, _| {}, &shared::NEVER)?;
     println!("adequacy study, all suites generated: {:.2} CPU-seconds", cpu_seconds() - before);
     Ok(())
 }

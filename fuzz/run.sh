@@ -40,8 +40,9 @@ options=(--fuzz-dir . --sanitizer none --debug-assertions --codegen-units 16)
 TMPDIR=$(mktemp -d)
 export TMPDIR
 trap 'rm -rf "$TMPDIR"' EXIT
-for target in ${@:-$(cargo fuzz list --fuzz-dir .)}; do
+targets=${*:-$(cargo fuzz list --fuzz-dir .)}
+for target in $targets; do
   seed "$target"
   cargo fuzz run "${options[@]}" "$target" -- -max_total_time="$seconds" -max_len=16384 -timeout=10 \
-    -rss_limit_mb=1024 -malloc_limit_mb=256 -print_final_stats=1
+    -rss_limit_mb=1024 -print_final_stats=1
 done

@@ -1,5 +1,7 @@
 //! What the targets share: folders of our own fixtures, in which an input replaces one file.
 
+mod cap;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 

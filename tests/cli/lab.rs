@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::thread::sleep;
+use std::time::Duration;
 
 use tempfile::TempDir;
 
@@ -168,6 +170,12 @@ pub fn processes_marked(mark: &str) -> Vec<PathBuf> {
         holds("environ") || holds("cmdline")
     };
     fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path()).filter(is_marked).collect()
+}
+
+/// Waits for what must happen soon.
+#[track_caller]
+pub fn until(mut holds: impl FnMut() -> bool) {
+    assert!((0..6000).any(|_| holds() || (sleep(Duration::from_millis(10)), false).1));
 }
 
 #[track_caller]

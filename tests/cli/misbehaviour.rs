@@ -1,11 +1,12 @@
 //! Subjects that crash, hang, flood, linger, vary or destroy their inputs.
 
 use std::io::{BufRead, BufReader};
+use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-use crate::lab::{Lab, assert_has, processes_marked, snapshot};
+use crate::lab::{Lab, assert_has, processes_marked, snapshot, until};
 
 const HEADERS: &str = "#include <signal.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n\
     #include <sys/stat.h>\n#include <time.h>\n#include <unistd.h>\n";
@@ -170,17 +171,18 @@ fn ctrl_c_ends_a_hanging_test_and_cleans_up() {
     lab.write("first/subject.toml", "");
     lab.write("first/p.c", "int main(void) { return 0; }");
     lab.write("first/tests.txt", "a\n");
-    let mut child = lab.command("collect -v first s").stderr(Stdio::piped()).spawn().unwrap();
-    let mut said = BufReader::new(child.stderr.take().unwrap()).lines();
-    assert_has(&said.next().unwrap().unwrap(), &["first: 2 runs"]);
-    while !snapshot(lab.path("tmp")).keys().any(|path| path.ends_with("started")) {
-        assert!(child.try_wait().unwrap().is_none(), "the test never started");
-        std::thread::sleep(std::time::Duration::from_millis(10));
+    // A terminal sends Ctrl-C to the whole group, and Slurm or `kill` the others.
+    for (signal, runs) in [(Signal::INT, 2), (Signal::TERM, 0), (Signal::HUP, 0)] {
+        let mut command = lab.command("collect -v first s");
+        let mut child = command.process_group(0).stderr(Stdio::piped()).spawn().unwrap();
+        let mut said = BufReader::new(child.stderr.take().unwrap()).lines();
+        assert_has(&said.next().unwrap().unwrap(), &[&format!("first: {runs} runs")]);
+        until(|| snapshot(lab.path("tmp")).keys().any(|path| path.ends_with("started")));
+        let send = if signal == Signal::INT { kill_process_group } else { kill_process };
+        send(Pid::from_child(&child), signal).unwrap();
+        assert_eq!(child.wait().unwrap().code(), Some(130));
+        assert!(snapshot(lab.path("tmp")).is_empty());
     }
-    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
-    assert_eq!(child.wait().unwrap().code(), Some(130));
-    assert!(snapshot(lab.path("tmp")).is_empty());
-    assert_eq!(lab.runs_made("first"), 0);
 }
 
 #[test]

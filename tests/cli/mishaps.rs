@@ -6,16 +6,10 @@ use std::time::Duration;
 
 use rand::{RngExt, SeedableRng};
 
-use crate::lab::{FAULTLAB, Lab, Outcome, assert_has, processes_marked, snapshot};
+use crate::lab::{FAULTLAB, Lab, Outcome, assert_has, processes_marked, snapshot, until};
 
 fn quietly(mut command: Command) -> Child {
     command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
-}
-
-/// Waits for what must happen soon.
-#[track_caller]
-fn until(mut holds: impl FnMut() -> bool) {
-    assert!((0..6000).any(|_| holds() || (sleep(Duration::from_millis(10)), false).1));
 }
 
 fn names(lab: &Lab, folder: &str, part: &str) -> usize {
@@ -110,6 +104,8 @@ fn commands_that_share_a_store_agree_even_while_it_is_pruned() {
         command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap()
     };
     let mut children = Vec::from_iter((0..3).map(start));
+    until(|| names(&lab, ".faultlab", ".batch") > 0);
+    assert!(!lab.csv("store prune --all").is_empty());
     while children.iter_mut().all(|child| child.try_wait().unwrap().is_none()) {
         lab.run("store prune --all");
         sleep(Duration::from_millis(50));
