@@ -43,6 +43,6 @@ trap 'rm -rf "$TMPDIR"' EXIT
 targets=${*:-$(cargo fuzz list --fuzz-dir .)}
 for target in $targets; do
   seed "$target"
-  cargo fuzz run "${options[@]}" "$target" -- -max_total_time="$seconds" -max_len=16384 -timeout=10 \
-    -rss_limit_mb=1024 -print_final_stats=1
+  cargo fuzz run "${options[@]}" "$target" -- -max_total_time="$seconds" -max_len=16384 -len_control=0 \
+    -timeout=10 -rss_limit_mb=1024 -print_final_stats=1
 done

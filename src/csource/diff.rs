@@ -86,7 +86,7 @@ pub(super) fn changed_words(old: &Outline, new: &Outline, clauses: &Hunk) -> Vec
         if hunk.new.is_empty() {
             // The loss goes to the line before the gap if the words stood on it, or if it has changed anyway.
             let is_before = hunk.new.start.checked_sub(1).is_some_and(|before| {
-                old_line(hunk.old.start - 1) == old_line(hunk.old.start)
+                hunk.old.start.checked_sub(1).map(old_line) == Some(old_line(hunk.old.start))
                     || (changed.last().is_some_and(|&at| new.words[at].line == new_line(before))
                         && (hunk.old.end == old_words.len()
                             || old_line(hunk.old.end - 1) != old_line(hunk.old.end)))

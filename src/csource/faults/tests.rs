@@ -331,3 +331,19 @@ fn any_text_gives_a_sorted_subset_of_the_executable_lines() {
         );
     }
 }
+
+/// Repeated words let a removal slide up to an insertion at the statement's start.
+#[test]
+fn any_rewording_of_a_statement_is_found_on_its_lines() {
+    let mut random = ChaCha8Rng::seed_from_u64(5);
+    for _ in 0..5000 {
+        let [old, new] = [0; 2].map(|_| {
+            let words = (0..8).map(|_| *["a", "b", "c", "d", "\n"].choose(&mut random).unwrap());
+            format!("f() {{\n{} e; }}\n", Vec::from_iter(words).join(" "))
+        });
+        let is_same = old.split_whitespace().eq(new.split_whitespace());
+        let texts = [&old, &new].map(|text| vec![("a.c", text.clone())]);
+        let found = derive(&texts, [&[], &[]], &every_line(&new));
+        assert!(found.is_empty() == is_same && found.iter().all(|it| it.line > 1), "{old}{new}");
+    }
+}
