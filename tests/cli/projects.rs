@@ -147,6 +147,8 @@ fn a_change_to_a_header_or_library_from_outside_outdates_the_runs() {
         lab.shell("for f in .faultlab/*/*/label; do if grep -q ^stamps $f; then truncate -s 9 ${f%label}*.batch; fi; done");
         assert_eq!([lab.runs_made("s"), lab.runs_made("s")], [2, 0]);
     }
+    lab.write("file", "");
+    assert_has(&lab.error("collect s --store file"), &["the store"]);
 }
 
 #[test]

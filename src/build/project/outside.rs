@@ -25,7 +25,10 @@ impl Record for Stamps {
 pub(super) fn state(store: &Store, subject: &str, start: Key) -> Key {
     let mut key = KeyBuilder::new("outside").add(start).finish();
     loop {
-        let known = stamps_at(store, subject, key);
+        // No earlier run has this key. A store that cannot be read at all is reported when its runs are.
+        let Ok(known) = stamps_at(store, subject, key) else {
+            return KeyBuilder::new("unreadable").add(format!("{:?}", SystemTime::now())).finish();
+        };
         let changes = BTreeMap::from_iter(known.iter().flatten().filter_map(|(path, old)| {
             let new = stamp(Path::new(path));
             (new != *old).then(|| (path.as_encoded_bytes(), new.unwrap_or_default()))
@@ -40,19 +43,16 @@ pub(super) fn state(store: &Store, subject: &str, start: Key) -> Key {
 }
 
 /// Stamps that are lost might have told of a change, so one that matches no file takes their place.
-fn stamps_at(store: &Store, subject: &str, key: Key) -> Vec<Stamps> {
+fn stamps_at(store: &Store, subject: &str, key: Key) -> Result<Vec<Stamps>> {
     let unmatched = |name: String| Stamps::from([(format!("\0{name}").into(), Some(name))]);
-    // A store that cannot be read at all is reported when its runs are.
-    let Ok(mut shelf) = store.read_as::<Stamps>(key) else {
-        return vec![unmatched(format!("{:?}", SystemTime::now()))];
-    };
+    let mut shelf = store.read_as::<Stamps>(key)?;
     let names = shelf.damaged.iter().filter_map(|file| file.file_name());
     let stand_ins = Vec::from_iter(names.map(|name| unmatched(name.display().to_string())));
     if stand_ins.iter().all(|stamps| store.save(key, subject, stamps).is_ok()) {
         shelf.remove_damaged();
     }
     shelf.batches.extend(stand_ins);
-    shelf.batches
+    Ok(shelf.batches)
 }
 
 /// Notes that a build in this `state` has used `files`.
