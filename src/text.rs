@@ -60,6 +60,12 @@ pub(crate) fn without_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes)
 }
 
+/// Reads rows of any length, of which the header is one.
+pub(crate) fn table_reader(delimiter: u8, text: &[u8]) -> csv::Reader<&[u8]> {
+    let mut builder = csv::ReaderBuilder::new();
+    builder.has_headers(false).flexible(true).delimiter(delimiter).from_reader(text)
+}
+
 /// The start of `text`, fit for a message.
 pub(crate) fn excerpt(text: &[u8]) -> String {
     let mut chars = text.trim_ascii().chars().map(|c| if c.is_control() { ' ' } else { c });

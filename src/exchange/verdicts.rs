@@ -8,7 +8,7 @@ use csv::ByteRecord;
 use crate::error::{Error, Result};
 use crate::lines::Lines;
 use crate::spectra::Verdict;
-use crate::text::excerpt;
+use crate::text::{excerpt, table_reader};
 
 /// The names that a verdict table may have.
 pub(super) const FILE_NAMES: [&str; 3] = ["verdicts.csv", "verdicts.tsv", "verdicts.txt"];
@@ -59,7 +59,7 @@ impl Header {
                 let letters = cell.iter().filter(|byte| byte.is_ascii_alphanumeric());
                 letters.map(u8::to_ascii_lowercase).collect()
             };
-            let record = reader(delimiter, line).into_byte_records().next()?.ok()?;
+            let record = table_reader(delimiter, line).into_byte_records().next()?.ok()?;
             let cells: Vec<_> = record.iter().map(letters).collect();
             let column = |names: &[&str]| {
                 names.iter().find_map(|name| cells.iter().position(|it| it == name.as_bytes()))
@@ -89,11 +89,6 @@ impl Header {
     }
 }
 
-fn reader(delimiter: u8, text: &[u8]) -> csv::Reader<&[u8]> {
-    let mut builder = csv::ReaderBuilder::new();
-    builder.has_headers(false).flexible(true).delimiter(delimiter).from_reader(text)
-}
-
 /// The rows below the header, one at least. Rows above it and blank ones are skipped.
 pub(super) fn read(path: &Path, names: Names) -> Result<Vec<Row>> {
     const HEADER: &str = "start the table with the row `test,verdict`";
@@ -119,7 +114,7 @@ pub(super) fn read(path: &Path, names: Names) -> Result<Vec<Row>> {
         }
     }
     let mut rows = Vec::new();
-    for record in reader(header.delimiter, &body).into_byte_records() {
+    for record in table_reader(header.delimiter, &body).into_byte_records() {
         let record = record.expect("bytes in memory make rows of any length");
         let line = record.position().map_or(above, |it| numbers[it.line() as usize - 1]);
         if record.iter().any(|cell| !cell.trim().is_empty()) {

@@ -30,6 +30,13 @@ pub struct Provenance {
     studies: Vec<StudyRecord>,
     subjects: Vec<SubjectRecord>,
     subjects_left_out: Vec<LeftOut>,
+}
+
+/// What `provenance.json` holds.
+#[derive(Serialize)]
+struct Document<'a> {
+    #[serde(flatten)]
+    provenance: &'a Provenance,
     /// Of each study's CSV files, by their names.
     rows: BTreeMap<&'static str, usize>,
 }
@@ -111,7 +118,6 @@ impl Provenance {
             studies: Vec::new(),
             subjects: Vec::new(),
             subjects_left_out: Vec::new(),
-            rows: BTreeMap::new(),
         }
     }
 
@@ -224,9 +230,9 @@ impl Provenance {
     /// Writes `provenance.json` into `folder`, which must hold the studies' files.
     pub fn save(&self, folder: &Path) -> Result<()> {
         let studies = Vec::from_iter(self.studies.iter().map(|it| it.settings.study));
-        let record = Self { rows: saved::count_rows(folder, &studies)?, ..self.clone() };
+        let document = Document { provenance: self, rows: saved::count_rows(folder, &studies)? };
         write_atomically(&folder.join("provenance.json"), |file| {
-            writeln!(file, "{}", serde_json::to_string_pretty(&record)?)
+            writeln!(file, "{}", serde_json::to_string_pretty(&document)?)
         })
     }
 }

@@ -128,11 +128,12 @@ static int become_test(void *argument) {
   if (origin.has_landlock && (syscall(LANDLOCK_RESTRICT_SELF, LANDLOCK_FD, 0) || close(LANDLOCK_FD))) fail_to_start();
   if (setpgid(0, 0)) fail_to_start();
   relay->is_resident = relay->request.may_reside && restrict_calls();
-  save_float_state(relay);
-  if (!relay->is_resident)
+  if (relay->is_resident) {
+    save_float_state(relay);
+    if (__builtin_setjmp(relay->jump)) await_next_test(relay, &cpu_used);
+  } else {
     for (int file = CONTROL_FD; file <= STATM_FD; file++) close(file);
-  else if (__builtin_setjmp(relay->jump))
-    await_next_test(relay, &cpu_used);
+  }
   start_test(relay);
 }
 

@@ -12,7 +12,7 @@ use crate::localize::Formula;
 use crate::prioritize::{Strategy, Technique};
 use crate::report::table::is_guarded;
 use crate::spectra::Level;
-use crate::text::line_at;
+use crate::text::{line_at, table_reader};
 
 /// A table whose columns of numbers hold nothing but finite numbers and empty cells.
 #[derive(Debug)]
@@ -43,11 +43,7 @@ impl Frame {
         };
         // Our columns' names hold none of these, so the first is what a spreadsheet has put between cells.
         let delimiter = bytes.find_byteset(",;\t").map_or(b',', |at| bytes[at]);
-        let mut reader = csv::ReaderBuilder::new()
-            .delimiter(delimiter)
-            .has_headers(false)
-            .flexible(true)
-            .from_reader(bytes);
+        let mut reader = table_reader(delimiter, bytes);
         let mut advance = |record: &mut csv::ByteRecord| loop {
             let more = reader.read_byte_record(record).expect("bytes in memory can be read");
             if !more || !record.as_slice().trim_ascii().is_empty() {
