@@ -171,17 +171,19 @@ fn ctrl_c_ends_a_hanging_test_and_cleans_up() {
     lab.write("first/subject.toml", "");
     lab.write("first/p.c", "int main(void) { return 0; }");
     lab.write("first/tests.txt", "a\n");
-    // A terminal sends Ctrl-C to the whole group, and Slurm or `kill` the others.
-    for (signal, runs) in [(Signal::INT, 2), (Signal::TERM, 0), (Signal::HUP, 0)] {
+    // A terminal sends Ctrl-C to the whole group, and `kill` a signal to the one process.
+    let alone = [Signal::INT, Signal::TERM, Signal::HUP].map(|signal| (signal, false, 0));
+    for (signal, to_group, runs) in [(Signal::INT, true, 2)].into_iter().chain(alone) {
         let mut command = lab.command("collect -v first s");
         let mut child = command.process_group(0).stderr(Stdio::piped()).spawn().unwrap();
         let mut said = BufReader::new(child.stderr.take().unwrap()).lines();
         assert_has(&said.next().unwrap().unwrap(), &[&format!("first: {runs} runs")]);
         until(|| snapshot(lab.path("tmp")).keys().any(|path| path.ends_with("started")));
-        let send = if signal == Signal::INT { kill_process_group } else { kill_process };
+        let send = if to_group { kill_process_group } else { kill_process };
         send(Pid::from_child(&child), signal).unwrap();
         assert_eq!(child.wait().unwrap().code(), Some(130));
         assert!(snapshot(lab.path("tmp")).is_empty());
+        assert_eq!(lab.runs_made("first"), 0);
     }
 }
 

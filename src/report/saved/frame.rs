@@ -55,6 +55,8 @@ impl Frame {
         while advance(&mut record) && record[0].starts_with(b"sep=") {}
         let name = |cell: &[u8]| cell.to_str_lossy().trim().to_lowercase();
         let columns = Vec::from_iter(record.iter().map(name));
+        // Only then are the blanks around a user's name no part of it.
+        let is_spaced = record.iter().any(|cell| cell.starts_with(b" "));
         let numbers = Vec::from_iter(schema.numbers.split_whitespace());
         let mut needed = schema.texts.split_whitespace().chain(numbers.iter().copied());
         if let Some(name) = needed.find(|name| !columns.iter().any(|own| own == name)) {
@@ -92,7 +94,7 @@ impl Frame {
                 continue;
             }
             for ((cell, column), &kind) in record.iter().zip(&columns).zip(&kinds) {
-                let cell = checked(cell, kind).ok_or_else(|| {
+                let cell = checked(cell, kind, is_spaced).ok_or_else(|| {
                     let shown = String::from_iter(cell.chars().take(40));
                     let wanted = if kind == Kind::Number { "a number" } else { "UTF-8" };
                     damaged(&record, format!("{shown:?} in column `{column}` is not {wanted}"))
@@ -123,7 +125,7 @@ enum Kind {
 }
 
 /// The cell as it was before it was written, unless it is damaged.
-fn checked(cell: &[u8], kind: Kind) -> Option<Cow<'_, str>> {
+fn checked(cell: &[u8], kind: Kind, is_spaced: bool) -> Option<Cow<'_, str>> {
     let cell = str::from_utf8(cell).ok()?;
     if kind == Kind::Number {
         let cell = cell.trim_ascii();
@@ -135,13 +137,14 @@ fn checked(cell: &[u8], kind: Kind) -> Option<Cow<'_, str>> {
             false => (cell.is_empty() || number().is_some()).then_some(cell.into()),
         };
     }
-    let cell = cell.trim_matches(' ');
-    if kind != Kind::Text && cell.bytes().any(|byte| byte.is_ascii_uppercase()) {
-        let word = cell.to_ascii_lowercase();
+    let bare = cell.trim_matches(' ');
+    if kind != Kind::Text && cell.bytes().any(|byte| byte == b' ' || byte.is_ascii_uppercase()) {
+        let word = bare.to_ascii_lowercase();
         if kind == Kind::Word || is_own_method(&word) {
             return Some(word.into());
         }
     }
+    let cell = if is_spaced { bare } else { cell };
     Some(cell.strip_prefix('\'').filter(|rest| is_guarded(rest)).unwrap_or(cell).into())
 }
 

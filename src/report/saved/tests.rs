@@ -9,7 +9,7 @@ fn parse(bytes: impl AsRef<[u8]>) -> Result<Frame> {
 
 #[test]
 fn text_reads_back_as_it_was_before_the_guard() {
-    let names = ["=1+1", "-v", "@", "\t", "'", "'a", "'=1", "''+", "a,\"b\"\n", "é É"];
+    let names = ["=1+1", "-v", "@", "\t", "'", "'a", "'=1", "''+", "a,\"b\"\n", "é É", " é "];
     let rows =
         names.map(|name| ["g".into(), "b".into(), name.into(), (-3i64).into(), None::<f64>.into()]);
     let mut bytes = Vec::new();
