@@ -63,13 +63,25 @@ fn a_merge_does_what_a_missing_shard_has_not_and_trusts_nothing_out_of_date() {
     }
 }
 
+/// What `script` prints beside a private Slurm, if there can be one. Its `$0` is faultlab, and its
+/// function `drain` waits for all jobs.
+fn with_slurm(lab: &Lab, script: &str) -> Option<String> {
+    if !rustix::process::geteuid().is_root() || lab.shell("command -v slurmctld || :").is_empty() {
+        assert!(std::env::var_os("CI").is_none(), "CI must run as root, with Slurm installed");
+        return None;
+    }
+    let drain =
+        r#"drain() { for _ in $(seq 600); do [ -n "$(squeue -h)" ] || break; sleep 0.3; done; }"#;
+    let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/with_slurm.sh"));
+    command.args(["sh", "-ec", &format!("{drain}\n{script}"), FAULTLAB]);
+    let outcome = Outcome::of(command.current_dir(lab.path("")));
+    assert_eq!(outcome.code, Some(0), "{}", outcome.stderr);
+    Some(outcome.stdout)
+}
+
 #[test]
 fn slurm_runs_the_shards_resubmits_one_that_fails_and_merges() {
     let lab = lab();
-    if !rustix::process::geteuid().is_root() || lab.shell("command -v slurmctld || :").is_empty() {
-        assert!(std::env::var_os("CI").is_none(), "CI must run as root, with Slurm installed");
-        return;
-    }
     // The compiler is broken for shard 2 the first time, and for every job of `--cc bad/gcc`.
     let compiler = |test: &str| format!("#!/bin/sh\nif {test}; then exit 1; fi\nexec gcc \"$@\"\n");
     lab.write("once/gcc", compiler(r#"[ "$SLURM_ARRAY_TASK_ID" = 2 ] && mkdir "$0.tried" 2>&-"#));
@@ -79,17 +91,43 @@ fn slurm_runs_the_shards_resubmits_one_that_fails_and_merges() {
         r#"chmod +x */gcc
         good=$("$0" {study} --out "a 100%j \$x" --slurm 3 -j 1 --store "st%a re")
         bad=$("$0" collect sift --cc bad/gcc --slurm=2)
-        for _ in $(seq 600); do [ -n "$(squeue -h)" ] || break; sleep 0.3; done
-        cat "$good" "$bad"; ls "${{good%/*}}""#
+        drain; cat "$good" "$bad"; ls "${{good%/*}}""#
     );
-    let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/with_slurm.sh"));
-    let outcome =
-        Outcome::of(command.args(["sh", "-ec", &script, FAULTLAB]).current_dir(lab.path("")));
-    assert_eq!(outcome.code, Some(0), "{}", outcome.stderr);
+    let Some(said) = with_slurm(&lab, &script) else { return };
     let told =
         ["submitted again: 2\n", "\ndone\n", "failed: shards 1-2, 3 times", "shard-2-try-2.log"];
-    assert_has(&outcome.stdout, &told);
-    assert!(!outcome.stdout.contains("shard-1-try-2"));
+    assert_has(&said, &told);
+    assert!(!said.contains("shard-1-try-2"));
     lab.ok(&format!("{study} --out single"));
     assert_eq!(results(&lab, "a 100%j $x"), results(&lab, "single"));
+}
+
+#[test]
+fn a_merging_job_that_is_refused_or_killed_is_told_of() {
+    let lab = Lab::with_subject("int main(void) { return 0; }", "x\n", "", 1);
+    // Only the submitter's environment tells the compiler to hang, and only in a merging job.
+    let hang = r#"[ "$SLURM_JOB_NAME" != faultlab-merge ] || { echo $SLURM_JOB_ID > "$MARK"; sleep 600; }"#;
+    lab.write("slow/gcc", format!("#!/bin/sh\n{hang}\nexec gcc \"$@\"\n"));
+    let refuse =
+        r#"case $* in *faultlab-merge*) exit 1; esac; PATH=${PATH#*:} exec sbatch --hold "$@""#;
+    lab.write("strict/sbatch", format!("#!/bin/sh\n{refuse}\n"));
+    let script = r#"chmod +x slow/* strict/*
+        PATH=$PWD/strict:$PATH "$0" collect s --slurm 2 2>&1 || echo "queued: [$(squeue -h -t PD)]"
+        for signal in TERM KILL; do
+          status=$(MARK=$PWD/$signal SBATCH_EXPORT=NONE "$0" collect s --cc slow/gcc --slurm 1)
+          for _ in $(seq 600); do [ ! -s $signal ] || break; sleep 0.1; done
+          case $signal in
+            TERM) scancel "$(cat $signal)" ;;
+            KILL) scancel --full --signal=KILL "$(cat $signal)" ;;
+          esac
+          drain; echo "$signal $(grep -c ^failed: "$status") $(tail -n 1 "$status")"
+        done"#;
+    let Some(said) = with_slurm(&lab, script) else { return };
+    let told = [
+        "the shards, job 1, are cancelled",
+        "queued: []",
+        "TERM 1 failed: the merging job",
+        "KILL 1 failed: the merging job",
+    ];
+    assert_has(&said, &told);
 }
