@@ -113,7 +113,9 @@ impl Finder<'_> {
             if code.word(at) == b"(" && code.word(at + 1) == b"{" {
                 self.nested(code.inside(at + 1), |finder, body| _ = finder.block(body));
             } else {
-                self.nested(code.inside(at), Self::expression);
+                let evaluated = self.constants.evaluated_inside(at);
+                self.understood[at..evaluated.start.min(span.end)].fill(true);
+                self.nested(evaluated, Self::expression);
             }
             at = code.after(at);
         }

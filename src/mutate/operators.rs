@@ -259,11 +259,12 @@ impl Mutator<'_> {
             match code.word(at) {
                 b"(" if self.is_cast(at) => {}
                 b"(" | b"[" => {
-                    if at > span.start && self.is_call(at - 1) {
-                        let arguments = code.split(code.inside(at), |at| code.word(at) == b",");
+                    let inside = self.constants.evaluated_inside(at);
+                    if at > span.start && self.is_call(at - 1) && code.before(at) != b"_Generic" {
+                        let arguments = code.split(inside.clone(), |at| code.word(at) == b",");
                         arguments.into_iter().for_each(|argument| self.value(argument));
                     }
-                    self.expression(code.inside(at), false);
+                    self.expression(inside, false);
                 }
                 b"++" => self.add(Operator::Arithmetic, at..at + 1, "--"),
                 b"--" => self.add(Operator::Arithmetic, at..at + 1, "++"),

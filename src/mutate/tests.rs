@@ -55,6 +55,7 @@ fn prefixes_types_and_unevaluated_code_are_left_alone() {
         "T *q = (T *)&a;",
         "a = (T)-b;",
         "a = sizeof(int[2 + 1]);",
+        "a = _Generic(b + 1, int: b);",
         "static int s = 1 + 2;",
         "p = (void *)0;",
     ] {

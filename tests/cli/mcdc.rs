@@ -141,6 +141,22 @@ fn constant_expressions_are_no_decisions() {
 }
 
 #[test]
+fn an_operand_that_no_run_evaluates_is_no_decision() {
+    let lab = assert_as_annotated(
+        r#"int main(int n, char **v) {                //: entry
+            int x = _Generic(n > 1 && v, int: 1);
+            x += _Generic(({ if (n) x++; n ? 1 : 2; }), int: n && v); //: TT=T
+            if (_Generic(n || x, char *: 0, default: 1)) x++;
+            x += __builtin_choose_expr(sizeof n > 1 && __builtin_constant_p(n || x) == 0, 1, 2);
+            x += sizeof (int[]){ n && v } + sizeof sizeof (n || v) + sizeof -(char)(n && x);
+            x += __builtin_dynamic_object_size(n ? v : 0, 0) + __builtin_has_attribute(n && v, const);
+            return 0;                               //: exit
+        }"#,
+    );
+    assert_eq!(lab.csv(PAIRS).len(), 2);
+}
+
+#[test]
 fn what_cannot_be_instrumented_is_listed() {
     let source = format!(
         "int main(int n, char **v) {{\nn = n ?: 3;\nn += {};\nn += {};\nn += {}n && v{};\n\

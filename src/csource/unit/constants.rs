@@ -7,11 +7,14 @@ use super::code::{ATTRIBUTES, Code, Span};
 const TYPE_WORDS: &str = "void char short int long float double signed unsigned _Bool _Complex \
     __int128 const volatile restrict __const __restrict __signed__ struct union enum";
 /// Their operand needs no parentheses, and is not evaluated.
-const SIZE_OPERATORS: &str = "sizeof _Alignof alignof __alignof__ __alignof";
+const SIZE_OPERATORS: &str = "sizeof _Alignof alignof __alignof__ __alignof _Countof";
 /// Nor are the arguments of these.
 const COMPILE_TIME_CALLS: &str = "typeof __typeof __typeof__ _Static_assert static_assert \
     __builtin_constant_p __builtin_types_compatible_p __builtin_offsetof __builtin_classify_type \
-    __builtin_object_size";
+    __builtin_object_size __builtin_dynamic_object_size __builtin_has_attribute \
+    typeof_unqual __typeof_unqual __typeof_unqual__ alignas _BitInt";
+/// The compiler picks one of their further arguments by the first, which a run does not evaluate.
+const SELECTIONS: &str = "_Generic __builtin_choose_expr";
 
 /// A unit's names that stand for no object. Scopes are not followed, so a name that the unit also
 /// declares as a variable counts as one throughout.
@@ -101,8 +104,23 @@ impl<'a> Constants<'a> {
             return None;
         }
         let mut at = at + 1;
-        while code.is_among(at, "* & - + ~ ! ++ --") {
+        while code.is_among(at, "* & - + ~ ! ++ -- __extension__ __real__ __imag__")
+            || code.is_among(at, SIZE_OPERATORS)
+        {
+            let is_prefix = !code.is_among(at, SIZE_OPERATORS);
             at += 1;
+            // After a prefix, but not after `sizeof`, a type in parentheses starts a cast.
+            while is_prefix
+                && code.word(at) == b"("
+                && self.is_type(at + 1)
+                && code.word(code.after(at)) != b"{"
+            {
+                at = code.after(at);
+            }
+        }
+        // The braces of a compound literal.
+        if code.word(at) == b"(" && self.is_type(at + 1) && code.word(code.after(at)) == b"{" {
+            at = code.after(at);
         }
         at = code.after(at);
         while code.is_among(at, "( [ . ->") {
@@ -111,14 +129,50 @@ impl<'a> Constants<'a> {
         Some(at)
     }
 
+    /// What a run may evaluate inside the bracket that opens here.
+    pub fn evaluated_inside(&self, open: usize) -> Span {
+        let (code, inside) = (self.code, self.code.inside(open));
+        if code.word(open) != b"(" || !code.is_among(open.wrapping_sub(1), SELECTIONS) {
+            return inside;
+        }
+        let comma = code.outermost(inside.clone()).find(|&at| code.word(at) == b",");
+        comma.map_or(inside.end, |comma| comma + 1)..inside.end
+    }
+
+    /// The expressions of which the selection whose bracket opens here picks one.
+    fn alternatives(&self, open: usize) -> impl Iterator<Item = Span> {
+        let code = self.code;
+        let has_types = code.before(open) == b"_Generic";
+        let pieces = code.split(self.evaluated_inside(open), |at| code.word(at) == b",");
+        pieces.into_iter().map(move |piece| {
+            let colon =
+                code.outermost(piece.clone()).find(|&at| has_types && code.word(at) == b":");
+            colon.map_or(piece.start, |colon| colon + 1)..piece.end
+        })
+    }
+
     /// Whether `span` reads no object and calls nothing.
     pub fn is_constant(&self, span: Span) -> bool {
+        let mut pending = vec![span];
+        while let Some(span) = pending.pop() {
+            if !self.is_constant_but_for(span, &mut pending) {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// The same, apart from the `alternatives` of its selections, which it adds.
+    fn is_constant_but_for(&self, span: Span, alternatives: &mut Vec<Span>) -> bool {
         let code = self.code;
         let (mut at, mut follows_operand) = (span.start, false);
         while at < span.end {
             let word = code.word(at);
             if let Some(end) = self.unevaluated(at) {
                 (at, follows_operand) = (end, true);
+            } else if code.is_among(at, SELECTIONS) && code.word(at + 1) == b"(" {
+                alternatives.extend(self.alternatives(at + 1));
+                (at, follows_operand) = (code.after(at + 1), true);
             } else if word == b"(" && self.is_type(at + 1) {
                 (at, follows_operand) = (code.after(at), false);
             } else if matches!(word, b"[" | b"{")
