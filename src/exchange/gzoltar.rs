@@ -1,4 +1,5 @@
-//! GZoltar: a folder with `matrix.txt`, `spectra.csv` and `tests.csv`.
+//! GZoltar: a folder with `matrix.txt`, `spectra.csv` and `tests.csv`; in its old form, with
+//! just `matrix` and `spectra`.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -22,44 +23,67 @@ pub(super) const MATRIX: &str = "matrix.txt";
 pub(super) const ELEMENTS: &str = "spectra.csv";
 pub(super) const TESTS: &str = "tests.csv";
 
-const SAME_RUN: &str = "take all three files, whole, from one run of GZoltar";
+const OLD_MATRIX: &str = "matrix";
+const OLD_ELEMENTS: &str = "spectra";
+
+const SAME_RUN: &str = "take all the files, whole, from one run of GZoltar";
+
+/// The matrix, the elements and the tests, where a folder has them.
+pub(super) fn files(entries: &[PathBuf]) -> [Option<&Path>; 3] {
+    [&[MATRIX, OLD_MATRIX][..], &[ELEMENTS, OLD_ELEMENTS], &[TESTS]]
+        .map(|names| find(entries, names))
+}
 
 /// Two of the three files are enough, so that the lack of the third is reported.
 pub(super) fn is_folder(entries: &[PathBuf]) -> bool {
-    [MATRIX, ELEMENTS, TESTS].iter().filter_map(|name| find(entries, &[name])).count() >= 2
+    files(entries).iter().flatten().count() >= 2
 }
 
 pub(super) fn read(folder: &Path) -> Result<Matrix> {
     let entries = entries(folder)?;
-    let file = |name| {
-        find(&entries, &[name])
-            .ok_or_else(|| Error::in_file(folder.join(name), "there is no such file", SAME_RUN))
+    let [matrix, elements, tests] = files(&entries);
+    let missing = |name| Error::in_file(folder.join(name), "there is no such file", SAME_RUN);
+    let (matrix, elements) =
+        (matrix.ok_or_else(|| missing(MATRIX))?, elements.ok_or_else(|| missing(ELEMENTS))?);
+    let names = read_elements(elements)?;
+    let tests = match tests {
+        Some(table) => Some(verdicts::read(table, Names::Unquoted)?),
+        None if find(&entries, &[MATRIX]).is_none() => None,
+        None => return Err(missing(TESTS)),
     };
-    let names = read_elements(file(ELEMENTS)?)?;
-    let tests = verdicts::read(file(TESTS)?, Names::Unquoted)?;
-    let mut lines = Lines::open(file(MATRIX)?)?;
+    let listed = tests.as_deref().unwrap_or_default();
+    let (mut lines, mut verdicts) = (Lines::open(matrix)?, Vec::new());
     let mut rows = Rows::new(folder, Detail::Bits);
-    rows.check_size(tests.len(), names.len())?;
+    rows.check_size(listed.len(), names.len())?;
     while let Some(line) = lines.next()? {
         if line.text.is_empty() {
             continue;
         }
-        let test = tests.get(rows.len()).ok_or_else(|| {
-            let problem = format!("there are more rows than the {} tests of {TESTS}", tests.len());
-            line.error(problem, SAME_RUN)
-        })?;
-        if read_row(line, names.len(), rows.push(names.len())?)? != test.verdict {
+        let test = listed.get(rows.len());
+        if test.is_none() && tests.is_some() {
+            let problem = format!("there are more rows than the {} tests of {TESTS}", listed.len());
+            return Err(line.error(problem, SAME_RUN));
+        }
+        let sign = read_row(line, names.len(), elements, rows.push(names.len())?)?;
+        if let Some(test) = test.filter(|test| test.verdict != sign) {
             let (verdict, place) = (test.verdict.name(), test.line);
             let problem = format!("the row's sign disagrees with `{verdict}` in {TESTS}:{place}");
             return Err(line.error(problem, SAME_RUN));
         }
+        verdicts.push(sign);
     }
-    if rows.len() < tests.len() {
-        let problem =
-            format!("the matrix ends after {} of the {} tests of {TESTS}", rows.len(), tests.len());
+    if rows.len() < listed.len() {
+        let problem = format!(
+            "the matrix ends after {} of the {} tests of {TESTS}",
+            rows.len(),
+            listed.len()
+        );
         return Err(lines.error(problem, SAME_RUN));
     }
-    let (tests, verdicts) = tests.iter().map(|it| (unescape(&it.test), it.verdict)).unzip();
+    if verdicts.is_empty() {
+        return Err(lines.error("the file is empty", SAME_RUN));
+    }
+    let tests = listed.iter().map(|it| unescape(&it.test)).collect();
     Ok(Matrix { tests, outcomes: Outcomes::only(verdicts), ..rows.finish(names) })
 }
 
@@ -76,7 +100,7 @@ fn read_elements(path: &Path) -> Result<Vec<Named>> {
         } else if name.starts_with("name,") || name.starts_with("name;") {
             return Err(line.error("the table has more columns than `name`", "remove the others"));
         } else if !name.is_empty() {
-            names.push(Named::parse(name));
+            names.push(Named::parse_old_gzoltar(name).unwrap_or_else(|| Named::parse(name)));
         }
     }
     if names.is_empty() {
@@ -85,8 +109,8 @@ fn read_elements(path: &Path) -> Result<Vec<Named>> {
     Ok(names)
 }
 
-/// Sets the row's bits, and gives its sign.
-fn read_row(line: Line<'_>, columns: usize, row: &mut [u64]) -> Result<Verdict> {
+/// Sets the row's bits, and gives its sign. The file `elements` lists the `columns`.
+fn read_row(line: Line<'_>, columns: usize, elements: &Path, row: &mut [u64]) -> Result<Verdict> {
     type Parsed<'a> = IResult<&'a [u8], char, ()>;
     let (mut rest, mut found) = (line.text, 0);
     while found + 4 <= columns
@@ -106,7 +130,10 @@ fn read_row(line: Line<'_>, columns: usize, row: &mut [u64]) -> Result<Verdict> 
     let problem = match sign {
         Ok((_, '+')) if found == columns => return Ok(Verdict::Pass),
         Ok(_) if found == columns => return Ok(Verdict::Fail),
-        Ok(_) => format!("the row has {found} cells, and {ELEMENTS} lists {columns} elements"),
+        Ok(_) => {
+            let list = elements.file_name().unwrap_or_default().display();
+            format!("the row has {found} cells, and {list} lists {columns} elements")
+        }
         Err(_) if matches!(rest, b"0" | b"1") => "the row is cut short: it has no + or -".into(),
         Err(_) => {
             format!("cell {} is not 0 or 1, nor a last + or -: `{}`", found + 1, excerpt(rest))
@@ -126,7 +153,7 @@ fn four_cells(text: [u8; 8]) -> Option<u64> {
 pub(super) fn write_matrix(
     matrix: &Matrix,
     verdicts: &[Verdict],
-    out: &mut impl Write,
+    out: &mut dyn Write,
 ) -> io::Result<()> {
     let bits = &matrix.spectra.matrix;
     let mut cells = vec![*b"0 "; bits.columns()];
@@ -141,7 +168,7 @@ pub(super) fn write_matrix(
     Ok(())
 }
 
-pub(super) fn write_elements(matrix: &Matrix, out: &mut impl Write) -> io::Result<()> {
+pub(super) fn write_elements(matrix: &Matrix, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "name")?;
     for column in 0..matrix.spectra.elements.len() {
         write!(out, "{}", matrix.gzoltar_name(column))?;
@@ -154,7 +181,7 @@ pub(super) fn write_elements(matrix: &Matrix, out: &mut impl Write) -> io::Resul
 pub(super) fn write_tests(
     matrix: &Matrix,
     verdicts: &[Verdict],
-    out: &mut impl Write,
+    out: &mut dyn Write,
 ) -> io::Result<()> {
     writeln!(out, "name,outcome,runtime,stacktrace")?;
     for (row, verdict) in verdicts.iter().enumerate() {

@@ -60,6 +60,18 @@ impl Named {
         }
     }
 
+    /// `package.Class#line`, which faults may follow as in the newer form.
+    pub fn parse_old_gzoltar(name: &str) -> Option<Self> {
+        let class = terminated(is_not::<_, _, ()>("#"), char('#'));
+        let (_, (class, line, faults)) =
+            all_consuming((class, u32, opt(preceded(char(':'), rest)))).parse(name).ok()?;
+        Some(Self {
+            element: Element { location: Location { file: class.into(), line }, part: Part::Line },
+            scope: String::new(),
+            faults: faults.into_iter().flat_map(|all| all.split(':')).map(String::from).collect(),
+        })
+    }
+
     pub fn level(&self) -> Level {
         match self.element.part {
             Part::Line => Level::Statement,

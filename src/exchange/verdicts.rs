@@ -1,5 +1,6 @@
 //! Tables of tests and their verdicts, as people and spreadsheets save them.
 
+use std::fs::File;
 use std::path::Path;
 
 use bstr::ByteSlice;
@@ -12,6 +13,8 @@ use crate::text::{excerpt, table_reader};
 
 /// The names that a verdict table may have.
 pub(super) const FILE_NAMES: [&str; 3] = ["verdicts.csv", "verdicts.tsv", "verdicts.txt"];
+
+const ROW: &str = "give each test a name, and `pass` or `fail`";
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 const TEST_HEADERS: [&str; 4] = ["test", "name", "testname", "testcase"];
@@ -32,7 +35,8 @@ pub(super) struct Row {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Names {
     Quoted,
-    /// As GZoltar does. Such a name runs up to the first cell that is a verdict.
+    /// As GZoltar does, which quotes nothing and gives each test one line. Such a name runs up to
+    /// the verdict.
     Unquoted,
 }
 
@@ -72,8 +76,11 @@ impl Header {
     fn row(&self, record: &ByteRecord, names: Names, line: usize) -> Result<Row, String> {
         let cell = |column| record.get(column).unwrap_or_default().trim();
         let is_split = names == Names::Unquoted && self.verdict == self.test + 1;
-        let mut places = self.verdict..if is_split { record.len() } else { self.verdict + 1 };
-        let Some((place, verdict)) = places.find_map(|at| Some((at, verdict(cell(at))?))) else {
+        let places = self.verdict..if is_split { record.len() } else { self.verdict + 1 };
+        let mut found = places.filter_map(|at| Some((at, verdict(cell(at))?)));
+        // GZoltar's own words win over a test's parameter such as `ok`.
+        let exact = found.clone().find(|&(at, _)| matches!(cell(at), b"PASS" | b"FAIL"));
+        let Some((place, verdict)) = exact.or_else(|| found.next()) else {
             return Err(match cell(self.verdict) {
                 [] => format!("`{}` has no verdict", excerpt(cell(self.test))),
                 word => format!("`{}` is not a verdict", excerpt(word)),
@@ -86,6 +93,19 @@ impl Header {
         }
         let version = self.version.map(|column| cell(column).to_str_lossy().into_owned());
         Ok(Row { test, verdict, version, line })
+    }
+
+    /// A line of GZoltar's, in which a quote is plain text unless a spreadsheet has saved the table.
+    fn unquoted_row(&self, text: &[u8], line: usize) -> Result<Row, String> {
+        let plain = ByteRecord::from_iter(text.split(|&byte| byte == self.delimiter));
+        let quoted = || {
+            let record = table_reader(self.delimiter, text).into_byte_records().next();
+            self.row(&record.and_then(Result::ok).unwrap_or_default(), Names::Unquoted, line)
+        };
+        if self.test > 0 || text.trim_ascii_start().starts_with(b"\"") {
+            return quoted();
+        }
+        self.row(&plain, Names::Unquoted, line).or_else(|_| quoted())
     }
 }
 
@@ -104,6 +124,23 @@ pub(super) fn read(path: &Path, names: Names) -> Result<Vec<Row>> {
             break (header, line.number);
         }
     };
+    let rows = match names {
+        Names::Quoted => quoted_rows(&header, above, &mut lines, path)?,
+        Names::Unquoted => unquoted_rows(&header, &mut lines)?,
+    };
+    if rows.is_empty() {
+        return Err(lines.error("the table lists no test", "add a row for each test"));
+    }
+    Ok(rows)
+}
+
+/// Those after the header, which is on the line `above`.
+fn quoted_rows(
+    header: &Header,
+    above: usize,
+    lines: &mut Lines<'_, File>,
+    path: &Path,
+) -> Result<Vec<Row>> {
     // A quoted cell may span lines, so the rest is read as one. The csv crate's own line numbers
     // do not count the blank lines before a record, so it is given none.
     let (mut body, mut numbers) = (Vec::new(), Vec::new());
@@ -118,13 +155,30 @@ pub(super) fn read(path: &Path, names: Names) -> Result<Vec<Row>> {
         let record = record.expect("bytes in memory make rows of any length");
         let line = record.position().map_or(above, |it| numbers[it.line() as usize - 1]);
         if record.iter().any(|cell| !cell.trim().is_empty()) {
-            rows.push(header.row(&record, names, line).map_err(|problem| {
-                Error::at_line(path, line, problem, "give each test a name, and `pass` or `fail`")
-            })?);
+            let row = header.row(&record, Names::Quoted, line);
+            rows.push(row.map_err(|problem| Error::at_line(path, line, problem, ROW))?);
         }
     }
-    if rows.is_empty() {
-        return Err(lines.error("the table lists no test", "add a row for each test"));
+    Ok(rows)
+}
+
+fn unquoted_rows(header: &Header, lines: &mut Lines<'_, File>) -> Result<Vec<Row>> {
+    let mut rows = Vec::<Row>::new();
+    let has_runtime = |text: &[u8]| {
+        let cell = text.split(|&byte| byte == header.delimiter).nth(header.verdict + 1);
+        cell.is_some_and(|cell| !cell.is_empty() && cell.iter().all(u8::is_ascii_digit))
+    };
+    let is_padding = |byte: &u8| *byte == header.delimiter || b"\" \t".contains(byte);
+    while let Some(line) = lines.next()? {
+        match header.unquoted_row(line.text, line.number) {
+            Ok(row) => rows.push(row),
+            // A failure's stack trace may go on. If this was a test after all, the matrix shows it.
+            Err(_)
+                if rows.last().is_some_and(|last| last.verdict == Verdict::Fail)
+                    && !has_runtime(line.text) => {}
+            Err(_) if line.text.iter().all(is_padding) => {}
+            Err(problem) => return Err(line.error(problem, ROW)),
+        }
     }
     Ok(rows)
 }

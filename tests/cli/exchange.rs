@@ -120,3 +120,49 @@ fn a_refused_export_leaves_everything_as_it_was() {
     }
     assert_eq!(snapshot(lab.path("")), before);
 }
+
+/// Each element's file, line and score, to three decimals.
+fn scores(lab: &Lab, subject: &str) -> Vec<String> {
+    let told =
+        |row: Vec<String>| format!("{}:{} {:.3}", row[1], row[2], row[3].parse::<f64>().unwrap());
+    lab.csv(&format!("localize {subject}")).into_iter().map(told).collect()
+}
+
+#[test]
+fn gzoltars_quotes_are_plain_text() {
+    let lab = Lab::new();
+    lab.write("g/matrix.txt", "1 0 -\n0 1 +\n1 1 +\n");
+    lab.write("g/spectra.csv", "name\na.b$C#m(int,int):3\na.b$C$D#n():9\n");
+    let trace = "org.junit.ComparisonFailure: expected:<a,\"b> but was:<a,b>";
+    for first in [
+        format!("a.T#t1,FAIL,10,{trace} at a.T.t1(T.java:3)"),
+        format!("a.T#t1,FAIL,10,{trace}\n\tat a.T.t1(T.java:3)"),
+        "\"a.T#t1\",\"FAIL\",10,\"saved by a\nspreadsheet\"".into(),
+    ] {
+        let rest = "a.T#t2[1,\"x],PASS,5,\na.T#t3[1,error,2],PASS,5,\n";
+        lab.write("g/tests.csv", format!("name,outcome,runtime,stacktrace\n{first}\n{rest}"));
+        let tests = Vec::from_iter(lab.csv("verdicts g").iter().map(|row| row[2..].join(" ")));
+        assert_eq!(tests, ["fail a.T#t1", "pass a.T#t2[1,\"x]", "pass a.T#t3[1,error,2]"]);
+        assert_eq!(scores(&lab, "g"), ["a.b/C:3 0.707", "a.b/C$D:9 0.000"]);
+    }
+}
+
+#[test]
+fn gzoltars_old_form_is_read() {
+    let lab = Lab::new();
+    lab.write("g/matrix", "1 1 0 0 +\n1 0 1 0 -\n1 0 1 1 +\n");
+    lab.write("g/spectra", "shop.Cart#10\nshop.Cart#12\nshop.Cart#14\nshop.Cart$Item#30\n");
+    let expected = [
+        "shop.Cart:14 0.707",
+        "shop.Cart:10 0.577",
+        "shop.Cart:12 0.000",
+        "shop.Cart$Item:30 0.000",
+    ];
+    assert_eq!(scores(&lab, "g"), expected);
+    for format in ["tcm", "gzoltar"] {
+        lab.ok(&format!("export g --to {format} --out {format}"));
+        assert_eq!(scores(&lab, format), expected);
+    }
+    lab.edit("g/spectra", "shop.Cart#12\n", "");
+    assert_has(&lab.error("localize g"), &["g/matrix:1: the row has 4 cells, and spectra lists 3"]);
+}
