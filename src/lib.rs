@@ -33,7 +33,7 @@
 //! | [`run`] | The two engines, private folders, limits |
 //! | [`build`], [`sir`], [`exchange`] | The toolchain and the C runtime; SIR's layouts; other tools' spectra |
 //! | [`subject`], [`store`], [`suites`], [`prioritize`], [`localize`], [`mutate`], `mcdc` | Programs and tests as data; stored runs; suites; orderings; rankings; mutants; MC/DC instrumentation |
-//! | [`gcov`], [`csource`], [`stats`] | Coverage files; C tokens and faulty lines; statistics |
+//! | [`gcov`], [`csource`], [`stats`], [`output`] | Coverage files; C tokens and faulty lines; statistics; which files may be replaced |
 //! | [`spectra`], [`scratch`], `lines` | The core types; temporary files; streaming a text's lines |
 //! | [`random`], `named`, `text` | Random streams; enums that users name; texts held in memory |
 //! | [`error`] | The one type of error |
@@ -53,6 +53,7 @@ pub mod localize;
 mod mcdc;
 pub mod mutate;
 mod named;
+pub mod output;
 pub mod prioritize;
 pub mod probe;
 pub mod random;

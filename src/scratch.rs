@@ -123,19 +123,6 @@ pub(crate) fn write_through(
     fs::rename(staged, path)
 }
 
-/// Replaces the file at `path` in one step. A link, a pipe or a device is written to, not replaced.
-pub(crate) fn write_atomically(
-    path: &Path,
-    fill: impl FnOnce(&mut File) -> io::Result<()>,
-) -> Result<()> {
-    let written = if fs::symlink_metadata(path).is_ok_and(|found| !found.is_file()) {
-        File::create(path).and_then(|mut file| fill(&mut file))
-    } else {
-        write_through(path.parent().unwrap_or(path), path, fill)
-    };
-    written.cannot("write", path)
-}
-
 /// Removes whatever is at `path`, even folders that a test has locked. Follows no link.
 pub(crate) fn remove(path: &Path) -> io::Result<()> {
     match fs::symlink_metadata(path) {

@@ -1,10 +1,8 @@
 //! `faultlab export`.
 
-use std::path::{Path, PathBuf};
-use std::{fs, path};
+use std::path::PathBuf;
 
-use faultlab::error::IoContext;
-use faultlab::exchange::{Detail, Target};
+use faultlab::exchange::{Detail, Target, check_apart};
 use faultlab::{Error, Result};
 
 use super::context::{Choice, Context};
@@ -34,9 +32,10 @@ impl Export {
             ));
         }
         check_apart(&self.out, &self.subject)?;
-        self.to.check(&self.out)?;
         let detail = if self.counts { Detail::Counts } else { Detail::Bits };
-        let matrix = context.matrix(&self.subject, &self.choice, detail)?;
+        let check =
+            |name: &str, level, inputs: &[PathBuf]| self.to.check(&self.out, name, level, inputs);
+        let matrix = context.checked_matrix(&self.subject, &self.choice, detail, check)?;
         let written = context.stoppable(|| matrix.save(self.to, &self.out))?;
         let (console, bits) = (&context.console, &matrix.spectra.matrix);
         console.note(format_args!(
@@ -53,18 +52,4 @@ impl Export {
         }
         Ok(())
     }
-}
-
-/// A subject is never written to.
-fn check_apart(out: &Path, subject: &Path) -> Result<()> {
-    let Ok(mut subject) = fs::canonicalize(subject) else { return Ok(()) };
-    if subject.is_file() && subject.extension().is_some_and(|it| it == "toml") {
-        subject.pop();
-    }
-    let whole = path::absolute(out).cannot("write", out)?;
-    let nearest = whole.ancestors().find_map(|existing| fs::canonicalize(existing).ok());
-    if nearest.is_some_and(|nearest| nearest.starts_with(subject)) {
-        return Err(Error::in_file(out, "is the subject, or inside it", "choose another --out"));
-    }
-    Ok(())
 }

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use bstr::ByteSlice;
+use faultlab::exchange::Detail;
 use faultlab::localize::{Method, Ties};
 use faultlab::probe::{Analysis, Case, Scoring};
 use faultlab::report::{Format, SourceView, Table};
 use faultlab::spectra::{Element, FaultyVersion, Level, TestId};
 use faultlab::subject::GOLDEN;
-use faultlab::{Error, Result};
+use faultlab::{Error, Result, catalog};
 
 use super::console::Console;
 use super::context::Context;
@@ -55,7 +56,12 @@ pub struct Localize {
 impl Localize {
     pub fn run(self, context: &Context) -> Result<()> {
         let (console, name) = (&context.console, self.version.as_deref());
-        if let Some(mut matrix) = context.foreign(&self.subject, name, self.level)? {
+        let check_html = |inputs: &[PathBuf]| {
+            self.html.iter().try_for_each(|path| SourceView::check_html(path, inputs))
+        };
+        if let Some(foreign) = catalog::foreign(&self.subject)? {
+            check_html(&foreign.read_from())?;
+            let mut matrix = context.read(&foreign, name, self.level, Detail::Bits)?;
             if self.html.is_some() && matrix.sources.is_empty() {
                 return Err(Error::in_file(
                     &self.subject,
@@ -89,6 +95,7 @@ impl Localize {
         if self.formula == Method::Mutation && level != Level::Statement {
             return Err(Error::unmet("mutation ranks only statements", "leave out --level"));
         }
+        check_html(&subject.read_from)?;
         let collection = context.collect((&subject, vec![source]))?;
         let findings;
         let scoring = match &self.formula {

@@ -7,13 +7,12 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use faultlab::collect::{Attempt, Brakes};
-use faultlab::error::IoContext;
 use faultlab::localize::{Formula, Method};
 use faultlab::prioritize::Technique;
 use faultlab::probe::{Analysis, Case, Findings, Scoring};
 use faultlab::report::{Format, TriageReport};
 use faultlab::triage::{self, Change};
-use faultlab::{Error, Result};
+use faultlab::{Error, Result, output};
 
 use super::console::{Console, ranges};
 use super::context::Context;
@@ -62,9 +61,14 @@ impl Triage {
     pub fn run(self, context: &Context) -> Result<ExitCode> {
         let change = &Change::open(&self.subject, &self.baseline)?;
         let (console, subject) = (&context.console, &change.subject);
-        for folder in [&self.junit, &self.sarif].into_iter().flatten().filter_map(|it| it.parent())
-        {
-            std::fs::create_dir_all(folder).cannot("create", folder)?;
+        self.junit
+            .iter()
+            .try_for_each(|path| TriageReport::check_junit(path, &subject.read_from))?;
+        self.sarif
+            .iter()
+            .try_for_each(|path| TriageReport::check_sarif(path, &subject.read_from))?;
+        if let (Some(junit), Some(sarif)) = (&self.junit, &self.sarif) {
+            output::check_distinct(junit, sarif)?;
         }
         let triage = triage::Triage {
             technique: self.technique,

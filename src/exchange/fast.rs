@@ -1,7 +1,8 @@
 //! FAST: a file for each level, with a line of covered ids for each test.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
@@ -10,9 +11,10 @@ use super::ids::{Ids, is_id};
 use super::names::Named;
 use super::rows::{Rows, check_ended};
 use super::verdicts::{self, Names};
-use super::{Detail, Matrix, Outcomes, entries, find, head, lacks};
+use super::{Detail, Matrix, Outcomes, entries, find, lacks};
 use crate::error::{Error, Result};
 use crate::lines::Lines;
+use crate::output;
 use crate::spectra::{Level, Verdict, ones};
 use crate::text::excerpt;
 
@@ -35,9 +37,18 @@ pub(super) fn is_start(head: &[u8]) -> bool {
     !words.is_empty() && words.into_iter().all(is_id)
 }
 
-/// Whether a file is one of our exports, whose ids have lines.
-pub(super) fn names_lines(path: &Path) -> Result<bool> {
-    Ok(head(path)?.fields().next().is_some_and(|id| id.contains(&b':')))
+/// Whether a file is laid out as [`write()`] does it: ids that have lines, in order, between single blanks.
+pub(super) fn is_export(path: &Path) -> bool {
+    let is_own = |row: &[u8]| {
+        let ids = || row.split_str(" ");
+        let elements = ids().map(|id| Named::parse(&id.to_str_lossy()).element);
+        row.is_empty()
+            || (ids().all(|id| is_id(id) && id.contains(&b':'))
+                && elements.filter(|it| it.location.line > 0).is_sorted())
+    };
+    let Ok(file) = File::open(path) else { return false };
+    let mut rows = BufReader::new(file).split(b'\n');
+    !output::head(path).trim_ascii().is_empty() && rows.all(|row| row.is_ok_and(|row| is_own(&row)))
 }
 
 /// The files of a subject's folder, finest level first.
@@ -151,7 +162,7 @@ fn read_fault_matrix(path: &Path, tests: usize) -> Result<Vec<Outcomes>> {
     Ok(all)
 }
 
-pub(super) fn write(matrix: &Matrix, out: &mut impl Write) -> io::Result<()> {
+pub(super) fn write(matrix: &Matrix, out: &mut dyn Write) -> io::Result<()> {
     let id = |name: String| if is_id(name.as_bytes()) { name } else { name + ":0" };
     let ids: Vec<String> = matrix.plain_names(" \t,;").into_iter().map(id).collect();
     let bits = &matrix.spectra.matrix;

@@ -21,6 +21,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 pub use matrix::{Mark, Matrix, Outcomes};
+pub use save::check_apart;
 
 use crate::error::{Error, IoContext, Result};
 use crate::named::named_enum;
@@ -96,6 +97,26 @@ impl Foreign {
         &self.path
     }
 
+    /// The files and folders that hold the spectra, which no output may replace.
+    pub fn read_from(&self) -> Vec<PathBuf> {
+        let Ok(all) = entries(&self.path) else { return vec![self.path.clone()] };
+        let mut read: Vec<&Path> = match self.layout {
+            Layout::Gzoltar => gzoltar::files(&all).into_iter().flatten().collect(),
+            Layout::PerTest => all.iter().filter(|it| it.is_dir()).map(PathBuf::as_path).collect(),
+            _ => fast::levels(&all).into_iter().map(|(_, file)| file).collect(),
+        };
+        read.extend(find(&all, &verdicts::FILE_NAMES));
+        read.into_iter().map(Path::to_owned).collect()
+    }
+
+    /// What the spectra are called in results.
+    pub fn name(&self) -> Result<String> {
+        // `.` and `..` have no name of their own.
+        let whole = fs::canonicalize(&self.path).cannot("read", &self.path)?;
+        let name = if whole.is_dir() { whole.file_name() } else { self.path.file_stem() };
+        Ok(name.unwrap_or_default().to_string_lossy().into_owned())
+    }
+
     /// Whether it is a TCM file.
     pub fn is_tcm(&self) -> bool {
         self.layout == Layout::Tcm
@@ -128,10 +149,7 @@ impl Foreign {
             }
             _ => {}
         }
-        // `.` and `..` have no name of their own.
-        let whole = fs::canonicalize(path).cannot("read", path)?;
-        let name = if path.is_dir() { whole.file_name() } else { path.file_stem() };
-        matrix.name = name.unwrap_or_default().to_string_lossy().into_owned();
+        matrix.name = self.name()?;
         Ok(matrix)
     }
 }

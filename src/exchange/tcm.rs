@@ -149,7 +149,7 @@ fn read_cells(line: Line<'_>, columns: usize, cells: &mut Vec<(usize, u64)>) -> 
     Ok(())
 }
 
-pub(super) fn write(matrix: &Matrix, verdicts: &[Verdict], out: &mut impl Write) -> io::Result<()> {
+pub(super) fn write(matrix: &Matrix, verdicts: &[Verdict], out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "#tests")?;
     for (row, verdict) in verdicts.iter().enumerate() {
         let verdict = if *verdict == Verdict::Pass { "PASSED" } else { "FAILED" };

@@ -5,9 +5,11 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
+use super::folder;
 use super::table::{Cell, Table};
 use crate::error::{IoContext, Result};
-use crate::scratch::write_atomically;
+use crate::output;
+use crate::scratch::write_through;
 use crate::spectra::TestId;
 use crate::study::{Detection, Exclusion, Settings, Spread, TENTHS};
 
@@ -22,18 +24,13 @@ pub fn save<R: Sync>(
     settings: &Settings,
     files: &[File<R>],
 ) -> Result<()> {
-    std::fs::create_dir_all(dir).cannot("create", dir)?;
+    let dir = &output::check_folder(dir)?;
+    folder::check_study(dir, settings.study)?;
     let path = |name: &str| dir.join([prefix, name].concat());
-    write_atomically(&path("study.toml"), |file| file.write_all(settings.to_toml().as_bytes()))?;
-    files.par_iter().try_for_each(|(name, table)| table(results).save_csv(&path(name)))
-}
-
-/// Removes what an earlier run may have left.
-pub fn remove_if_present(path: &Path) -> Result<()> {
-    match std::fs::remove_file(path) {
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
-        outcome => outcome.cannot("remove", path),
-    }
+    files.par_iter().try_for_each(|(name, table)| table(results).save_csv(&path(name)))?;
+    let path = dir.join(folder::study_file(settings.study));
+    write_through(dir, &path, |file| file.write_all(settings.to_toml().as_bytes()))
+        .cannot("write", path)
 }
 
 /// A row of anything that makes a cell, and after each `;` a run of further cells.

@@ -4,6 +4,7 @@ mod adequacy;
 mod census;
 pub mod claims;
 mod files;
+mod folder;
 mod page;
 mod prioritization;
 mod provenance;
@@ -20,7 +21,7 @@ mod timings;
 mod triage;
 
 pub use adequacy::write_adequacy;
-pub use page::write_report;
+pub use folder::{ResultsFolder, write_report};
 pub use prioritization::write_prioritization;
 pub use provenance::Provenance;
 pub use side_by_side::SideBySide;

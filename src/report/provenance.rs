@@ -7,13 +7,14 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::census::Census;
+use super::folder::{PROVENANCE, checksums, is_provenance};
 use super::{published, saved};
 use crate::build::Toolchain;
 use crate::collect::{Agreement, Collection};
 use crate::error::Result;
 use crate::exchange::Matrix;
+use crate::output::Output;
 use crate::run::Engine;
-use crate::scratch::write_atomically;
 use crate::spectra::{Decisions, Group, Quality, SkippedDecision, TestId};
 use crate::study::{Settings, Study, adequacy, prioritization};
 use crate::subject::Subject;
@@ -39,6 +40,8 @@ struct Document<'a> {
     provenance: &'a Provenance,
     /// Of each study's CSV files, by their names.
     rows: BTreeMap<&'static str, usize>,
+    /// By these a later run tells the files that it may replace.
+    checksums: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -230,9 +233,11 @@ impl Provenance {
     /// Writes `provenance.json` into `folder`, which must hold the studies' files.
     pub fn save(&self, folder: &Path) -> Result<()> {
         let studies = Vec::from_iter(self.studies.iter().map(|it| it.settings.study));
-        let document = Document { provenance: self, rows: saved::count_rows(folder, &studies)? };
-        write_atomically(&folder.join("provenance.json"), |file| {
-            writeln!(file, "{}", serde_json::to_string_pretty(&document)?)
-        })
+        let rows = saved::count_rows(folder, &studies)?;
+        let document = Document { provenance: self, rows, checksums: checksums(folder, &studies)? };
+        Output { name: "record of a run", is_own: &is_provenance }
+            .write(&folder.join(PROVENANCE), |file| {
+                writeln!(file, "{}", serde_json::to_string_pretty(&document)?)
+            })
     }
 }

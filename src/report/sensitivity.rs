@@ -8,7 +8,7 @@ use std::slice;
 use std::sync::atomic::AtomicBool;
 
 use super::claims::{self, Claim, ClaimVerdict};
-use super::files::{remove_if_present, row};
+use super::files::row;
 use super::saved::Saved;
 use super::table::Table;
 use crate::error::Result;
@@ -104,11 +104,6 @@ pub fn write_sensitivity(variants: &[Variant], dir: &Path) -> Result<()> {
     let columns =
         ["setting", "value", "claim", "group", "verdict", "default_verdict", "repetitions", "ours"];
     Table::new(columns, rows).save_csv(&dir.join(FILE))
-}
-
-/// Removes an earlier run's `sensitivity.csv` from `dir`, lest it be taken for this one's.
-pub fn remove_sensitivity(dir: &Path) -> Result<()> {
-    remove_if_present(&dir.join(FILE))
 }
 
 /// `run` studies some subjects, and `tabulate` makes the tables of what it gave for all of them.

@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::error::Result;
 use crate::localize::Rank;
 use crate::named::named_enum;
-use crate::scratch::write_atomically;
+use crate::output::{self, Output};
 
 /// Aligning columns needs the rows in memory, so a longer terminal table is laid out in parts.
 const ROWS_PER_PART: usize = 10_000;
@@ -124,7 +124,10 @@ impl<'a> Table<'a> {
 
     /// Writes a CSV file, which appears whole or not at all.
     pub fn save_csv(self, path: &Path) -> Result<()> {
-        write_atomically(path, |file| self.write(Format::Csv, file))
+        let header = self.columns.join(",") + "\n";
+        let is_own = &|path: &Path| output::head(path).starts_with(header.as_bytes());
+        Output { name: "table of these columns", is_own }
+            .write(path, |file| self.write(Format::Csv, file))
     }
 
     fn write_csv(mut self, out: impl Write) -> csv::Result<()> {
@@ -295,7 +298,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("n.csv");
         numbers(2).save_csv(&path).unwrap();
-        assert!(write_atomically(&path, |_| Err(io::ErrorKind::StorageFull.into())).is_err());
+        let any = Output { name: "table", is_own: &|_| true };
+        assert!(any.write(&path, |_| Err(io::ErrorKind::StorageFull.into())).is_err());
         assert_eq!(std::fs::read_to_string(&path).unwrap(), "n\n0\n1\n");
         assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 1);
     }

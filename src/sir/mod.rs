@@ -51,6 +51,12 @@ pub(crate) fn read(
     unix::read(volume, folder, &name, releases, choices)
 }
 
+/// The parts of the object at `folder` that are read.
+fn read_from(folder: &Path) -> Vec<PathBuf> {
+    let others = ["source", "inputs", "testplans", "scripts", "info"];
+    MARKS.iter().chain(&others).map(|name| folder.join(name)).collect()
+}
+
 /// A version that is linked with the maths library, and has no macro of its own.
 fn plain_version(
     name: String,

@@ -49,6 +49,7 @@ pub(super) fn read(volume: &Volume, top: &Path, name: String) -> Result<Subject>
         release: None,
         pool: None,
         base: None,
+        read_from: super::read_from(top),
         other_golden: None,
         origin: top.to_owned(),
         group: Group::Siemens,

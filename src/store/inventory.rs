@@ -12,6 +12,10 @@ use crate::scratch;
 /// The kind whose entries tell whether others are out of date, so they must be the last to go.
 pub(crate) const STAMPS: &str = "stamps";
 
+/// What a Slurm job leaves in its entry, less the numbers in the names.
+const JOB_FILES: [&str; 6] =
+    ["slurm.sh", "status", ".done", "shard--try-.log", "merge-try-.log", "check-try-.log"];
+
 /// The files that a store has under one key, such as one version's runs.
 #[derive(Clone, Debug)]
 pub struct Entry {
@@ -35,10 +39,18 @@ impl Store {
         for folder in listing(&self.root.join(FORMAT))? {
             // Another command may be pruning.
             let Ok(used) = folder.metadata().and_then(|it| it.modified()) else { continue };
-            let Some(key) = key_of(&folder).filter(|_| folder.is_dir()) else { continue };
+            let Some(key) = key_of(&folder).filter(|_| folder.is_dir() && !folder.is_symlink())
+            else {
+                continue;
+            };
             let label = fs::read_to_string(folder.join(LABEL)).unwrap_or_default();
             let (kind, subject) = label.trim_end().split_once(' ').unwrap_or(("unknown", ""));
-            let files = listing(&folder)?;
+            let mut files = listing(&folder)?;
+            let is_empty = files.is_empty();
+            files.retain(|file| is_own(file, kind));
+            if files.is_empty() && !is_empty {
+                continue;
+            }
             entries.push(Entry {
                 subject: subject.into(),
                 kind: kind.into(),
@@ -64,9 +76,17 @@ impl Store {
 }
 
 impl Entry {
-    /// A command that is using it makes its runs again the next time.
+    /// A command that is using it makes its runs again the next time. Files that a user has put in
+    /// its folder stay.
     pub fn remove(&self) -> Result<()> {
-        scratch::remove(&self.folder).cannot("remove", &self.folder)
+        // The label tells which files are ours, so it goes last.
+        let (label, others): (Vec<_>, Vec<_>) =
+            self.files.iter().partition(|it| it.ends_with(LABEL));
+        for file in others.into_iter().chain(label) {
+            scratch::remove(file).cannot("remove", file)?;
+        }
+        let _ = fs::remove_dir(&self.folder);
+        Ok(())
     }
 
     /// Its files that fail their checksums.
@@ -84,5 +104,22 @@ impl Entry {
 }
 
 fn key_of(folder: &Path) -> Option<Key> {
-    Some(Key(u128::from_str_radix(folder.file_name()?.to_str()?, 16).ok()?.to_be_bytes()))
+    parse_key(folder.file_name()?.to_str()?)
+}
+
+/// Only as a key is printed: a user's folder called `2024` or `add` is a number too.
+fn parse_key(text: &str) -> Option<Key> {
+    Some(Key(u128::from_str_radix(text, 16).ok()?.to_be_bytes()))
+        .filter(|key| key.to_string() == text)
+}
+
+/// Whether faultlab, or a Slurm job of its, wrote this file of an entry of this `kind`.
+fn is_own(file: &Path, kind: &str) -> bool {
+    let Some(name) = file.file_name().and_then(|name| name.to_str()) else { return false };
+    let without_numbers = name.replace(|c: char| c.is_ascii_digit(), "");
+    let is_named_as_ours = match name.split_once('.') {
+        Some((checksum, EXTENSION)) => parse_key(checksum).is_some(),
+        _ => name == LABEL || (kind == "logs" && JOB_FILES.contains(&without_numbers.as_str())),
+    };
+    is_named_as_ours && file.is_file() && !file.is_symlink()
 }

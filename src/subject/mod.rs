@@ -57,6 +57,8 @@ pub struct Subject {
     pub origin: PathBuf,
     /// Where all but its faulty versions were read from, if that is elsewhere.
     pub base: Option<PathBuf>,
+    /// The files and folders that it was read from, which no output may replace.
+    pub read_from: Vec<PathBuf>,
     /// Where its results count.
     pub group: Group,
     /// The version that is right by definition, named `golden`.

@@ -16,6 +16,7 @@ mod mcdc;
 mod misbehaviour;
 mod mishaps;
 mod mutation;
+mod outputs;
 mod projects;
 mod report;
 mod resident;

@@ -47,13 +47,13 @@ fn results_are_the_same_for_any_jobs_and_from_the_saved_study_file() {
     };
     lab.ok("replicate WORDSCORE --out one -j 1 --store a --seed 5");
     lab.ok("study one/study.toml WORDSCORE --out three -j 3 --store b --no-sensitivity");
-    lab.ok("study one/adequacy_study.toml WORDSCORE --out three -j 3 --store b --no-sensitivity");
+    lab.ok("study one/adequacy_study.toml WORDSCORE --out four -j 3 --store b --no-sensitivity");
     lab.ok("replicate WORDSCORE --out both -j 3 --store b --seed 5");
     for name in ["provenance.json", "claims.csv", "sensitivity.csv", "report.html"] {
         assert_eq!(lab.read(&format!("one/{name}")), lab.read(&format!("both/{name}")));
     }
     lab.ok("study one/study.toml WORDSCORE --out other --store b --seed 6");
-    assert!(results("one") == results("three"));
+    assert!(results("one") == results("three").into_iter().chain(results("four")).collect());
     assert_ne!(lab.read("one/auc.csv"), lab.read("other/auc.csv"));
     assert_has(&lab.read("one/versions.csv"), &["wordscore,v5,undetected"]);
     assert_has(&lab.read("one/suites.csv"), &["shipped"]);

@@ -1,6 +1,6 @@
 //! One version's coverage as a plain matrix, whether it was made here or elsewhere.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use faultlab::collect::Collector;
 use faultlab::exchange::{Detail, Foreign, Mark, Matrix, Outcomes};
@@ -56,13 +56,28 @@ impl Context {
 
     /// Of a program's tests, it has those that localization counts, named `tN` by their numbers.
     pub fn matrix(&self, path: &Path, choice: &Choice, detail: Detail) -> Result<Matrix> {
+        self.checked_matrix(path, choice, detail, |_, _, _| Ok(()))
+    }
+
+    /// The same, unless `check` refuses before the work starts. It gets the subject's name, the
+    /// level if that is known yet, and the files and folders that are read.
+    pub fn checked_matrix(
+        &self,
+        path: &Path,
+        choice: &Choice,
+        detail: Detail,
+        check: impl FnOnce(&str, Option<Level>, &[PathBuf]) -> Result<()>,
+    ) -> Result<Matrix> {
         let version = choice.version.as_deref();
         if let Some(foreign) = catalog::foreign(path)? {
+            check(&foreign.name()?, choice.level, &foreign.read_from())?;
             return self.read(&foreign, version, choice.level, detail);
         }
         let subject = self.open_one(path, version)?;
         let version = subject.version(version.unwrap_or(GOLDEN))?;
-        self.collect_matrix(&subject, version, choice.level.unwrap_or(Level::Statement), detail)
+        let level = choice.level.unwrap_or(Level::Statement);
+        check(&subject.name, Some(level), &subject.read_from)?;
+        self.collect_matrix(&subject, version, level, detail)
     }
 
     fn collect_matrix(

@@ -1,14 +1,12 @@
 //! Running one study or both, from collecting to the files and the summary.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
-use faultlab::error::IoContext;
 use faultlab::report::claims::{self, Claim};
 use faultlab::report::saved::Saved;
-use faultlab::report::{self, Format, Provenance, Table, sensitivity};
+use faultlab::report::{self, Format, Provenance, ResultsFolder, Table, sensitivity};
 use faultlab::study::{Settings, Shares, Study, StudySubject, adequacy, prioritization};
 use faultlab::subject::Subject;
 use faultlab::{Error, Result};
@@ -22,8 +20,9 @@ use crate::cli::context::Context;
 /// The `run` of a study.
 type Run<R> = fn(&[StudySubject], &Settings, &(dyn Fn(u64, u64) + Sync), &AtomicBool) -> Result<R>;
 
-/// The studies' inputs, the programs behind them, and where they come from.
-type Collected = (Vec<StudySubject>, Vec<Subject>, Provenance);
+/// The studies' inputs, the programs behind them, where they come from, and where the results go
+/// unless this is a shard.
+type Collected = (Vec<StudySubject>, Vec<Subject>, Provenance, Option<ResultsFolder>);
 
 pub struct Experiment<'a> {
     pub context: &'a Context,
@@ -53,7 +52,7 @@ impl Experiment<'_> {
             stages.push((stage, time));
             time
         };
-        let Some((mut inputs, programs, mut provenance)) = self.collect(subjects)? else {
+        let Some((mut inputs, programs, mut provenance, folder)) = self.collect(subjects)? else {
             return Ok(());
         };
         finish("collect");
@@ -96,31 +95,36 @@ impl Experiment<'_> {
             context.console.note(format_args!(
                 "shard {shard} is stored; once all are, the command without --shard writes the results"
             ));
-            return Ok(());
         }
+        let Some(folder) = folder else { return Ok(()) };
 
-        let mut summary = Vec::new();
-        if let Some(results) = &prioritized {
-            report::write_prioritization(results, out)?;
-            provenance.add_prioritization(results);
-            summary.extend(report::prioritization_summary(results));
+        let (mut summary, mut claims) = (Vec::new(), Vec::new());
+        let gone = folder.replace(|dir| {
+            if let Some(results) = &prioritized {
+                report::write_prioritization(results, dir)?;
+                provenance.add_prioritization(results);
+                summary.extend(report::prioritization_summary(results));
+            }
+            if let Some(results) = &adequate {
+                report::write_adequacy(results, dir)?;
+                provenance.add_adequacy(results);
+                summary.extend(report::adequacy_summary(results));
+            }
+            if !self.no_sensitivity {
+                sensitivity::write_sensitivity(&variants, dir)?;
+            }
+            provenance.save(dir)?;
+            stages.push(("write", since.elapsed()));
+            report::write_timings(&stages, &generations, dir)?;
+            claims = claims::assess(&Saved::read(dir)?);
+            claims::write_claims(&claims, dir)
+        })?;
+        for study in gone {
+            context.console.warn(format_args!(
+                "a folder holds one run, so the earlier {study} results in {} are removed",
+                out.display()
+            ));
         }
-        if let Some(results) = &adequate {
-            report::write_adequacy(results, out)?;
-            provenance.add_adequacy(results);
-            summary.extend(report::adequacy_summary(results));
-        }
-        if self.no_sensitivity {
-            sensitivity::remove_sensitivity(out)?;
-        } else {
-            sensitivity::write_sensitivity(&variants, out)?;
-        }
-        provenance.save(out)?;
-        finish("write");
-        report::write_timings(&stages, &generations, out)?;
-        let claims = claims::assess(&Saved::read(out)?);
-        claims::write_claims(&claims, out)?;
-        report::write_report(out)?;
         summary.push(("The papers' claims".into(), self.verdicts(claims)));
 
         // Several tables make no one CSV or JSON document, and the files hold them all.
@@ -156,10 +160,16 @@ impl Experiment<'_> {
         let is_shard = context.options.shard.is_some();
         let foreign = if is_shard { &[][..] } else { &opened.foreign };
         let matrices = inputs.admit_foreign(foreign, &subjects)?;
-        if !is_shard {
-            fs::create_dir_all(out).cannot("create", out)?;
-            tempfile::tempfile_in(out).cannot("write to", out)?;
-        }
+        let mut read = Vec::from_iter(arguments.iter().filter(|it| it.is_file()).cloned());
+        read.extend(
+            studies
+                .iter()
+                .flat_map(|it| it.orderings.values())
+                .flat_map(|it| it.values().map(PathBuf::from)),
+        );
+        read.extend(subjects.iter().flat_map(|it| it.read_from.clone()));
+        read.extend(foreign.iter().flat_map(|it| it.read_from()));
+        let folder = (!is_shard).then(|| ResultsFolder::check(out, studies, read)).transpose()?;
         if !cluster::share(context, &mut subjects)? {
             return Ok(None);
         }
@@ -177,7 +187,7 @@ impl Experiment<'_> {
             foreign::narrow(context, &mut self.studies[0]);
             usable.push(foreign::subject(matrix, &self.studies[0])?);
         }
-        Ok(Some((usable, subjects, provenance)).filter(|all| !all.0.is_empty()))
+        Ok(Some((usable, subjects, provenance, folder)).filter(|all| !all.0.is_empty()))
     }
 
     /// Runs one under a progress bar.

@@ -1,7 +1,7 @@
 //! A table or figure of the report as data, from which each of its forms is rendered.
 
 use super::plot::Plot;
-use crate::report::{Cell, Table};
+use crate::report::{Cell, Format, Table};
 use crate::stats::Interval;
 
 /// A part of the report under one heading.
@@ -124,15 +124,18 @@ impl Grid {
         self.headings().is_empty() && self.rows.iter().flatten().any(Value::is_long)
     }
 
-    /// Saves the numbers unrounded, under one line of names.
-    pub fn save_csv(&self, path: &std::path::Path) -> crate::Result<()> {
+    /// The numbers unrounded, under one line of names.
+    pub fn csv(&self) -> Vec<u8> {
         let name = |column: &Column| match column.heading.as_str() {
             "" => column.name.clone(),
             heading => format!("{heading}: {}", column.name),
         };
         let names: Vec<String> = self.columns.iter().map(name).collect();
         let rows = self.rows.iter().map(|row| row.iter().map(Value::cell));
-        Table::of_any_width(names.iter().map(String::as_str).collect(), rows).save_csv(path)
+        let (table, mut csv) =
+            (Table::of_any_width(names.iter().map(String::as_str).collect(), rows), Vec::new());
+        table.write(Format::Csv, &mut csv).expect("memory takes all");
+        csv
     }
 }
 

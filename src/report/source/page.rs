@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use askama::Template;
 use bstr::ByteSlice;
@@ -11,10 +11,18 @@ use serde::Serialize;
 use super::{SourceView, printable};
 use crate::error::Result;
 use crate::localize::{Formula, Ranking, Scorer, Ties};
+use crate::output::{Output, head};
 use crate::probe::Scoring;
 use crate::report::table::harmless;
-use crate::scratch::write_atomically;
 use crate::spectra::{Quality, TestId, Verdict};
+
+const PAGE: Output = Output { name: "page of suspicious lines", is_own: &is_page };
+
+fn is_page(path: &Path) -> bool {
+    let head = head(path);
+    head.starts_with(b"<!DOCTYPE html>\n")
+        && head.contains_str(": suspicious lines</title>\n<style>\n")
+}
 
 #[derive(Template)]
 #[template(path = "source/page.html")]
@@ -72,6 +80,12 @@ struct Column {
 }
 
 impl SourceView<'_> {
+    /// Fails if a page at `path` would replace anything but an earlier one, or one of the files and
+    /// folders in `inputs`.
+    pub fn check_html(path: &Path, inputs: &[PathBuf]) -> Result<()> {
+        PAGE.check(path, inputs)
+    }
+
     /// Writes a page that needs no other file. It has every formula, and opens with `scoring`.
     pub fn save_html(&self, path: &Path, scoring: Scoring<'_>, ties: Ties) -> Result<()> {
         let built_in = Formula::ALL.map(Scorer::from);
@@ -93,7 +107,7 @@ impl SourceView<'_> {
             data: data.replace('<', "\\u003c"),
         };
         let html = page.render().expect("a string takes any text");
-        write_atomically(path, |file| file.write_all(html.as_bytes()))
+        PAGE.write(path, |file| file.write_all(html.as_bytes()))
     }
 
     fn data(&self, formulas: &[Scoring<'_>], rankings: &[Ranking]) -> Data {

@@ -2,15 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use askama::Template;
+use bstr::ByteSlice;
 
 use super::TriageReport;
 use crate::error::Result;
+use crate::output::{Output, head};
 use crate::report::table::harmless;
-use crate::scratch::write_atomically;
 use crate::spectra::TestId;
+
+const JUNIT: Output = Output {
+    name: "JUnit report",
+    is_own: &|path| head(path).contains_str("?>\n<testsuites name=\"faultlab triage\" "),
+};
 
 #[derive(Template)]
 #[template(path = "triage/junit.xml")]
@@ -28,6 +34,12 @@ enum Outcome {
 }
 
 impl TriageReport<'_> {
+    /// Fails if a JUnit report at `path` would replace anything but an earlier one, or one of the
+    /// files and folders in `inputs`.
+    pub fn check_junit(path: &Path, inputs: &[PathBuf]) -> Result<()> {
+        JUNIT.check(path, inputs)
+    }
+
     /// Writes a case for every test of the plan.
     pub fn save_junit(&self, path: &Path) -> Result<()> {
         let (attempt, subject) = (self.attempt, &self.change.subject);
@@ -56,6 +68,6 @@ impl TriageReport<'_> {
         };
         // XML has no way to write these two, nor the control characters that are spelt out already.
         let text = suite.to_string().replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
-        write_atomically(path, |file| writeln!(file, "{text}"))
+        JUNIT.write(path, |file| writeln!(file, "{text}"))
     }
 }

@@ -1,8 +1,9 @@
 //! The suspects as SARIF 2.1.0.
 
-use std::io::Write;
+use std::fs::File;
+use std::io::{BufReader, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
@@ -10,14 +11,29 @@ use serde_json::{Value, json};
 use super::TriageReport;
 use crate::error::{IoContext, Result};
 use crate::localize::RankedLine;
+use crate::output::Output;
 use crate::report::table::harmless;
-use crate::scratch::write_atomically;
 
 const RULE: &str = "suspicious-line";
 const NOT_IN_PATHS: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
+const SARIF: Output = Output { name: "SARIF report", is_own: &is_sarif };
+
+/// A log into which other tools' runs were merged is no longer ours.
+fn is_sarif(path: &Path) -> bool {
+    let log = File::open(path).ok().and_then(|it| serde_json::from_reader(BufReader::new(it)).ok());
+    let log: Value = log.unwrap_or_default();
+    log["runs"][0]["tool"]["driver"]["name"] == "faultlab" && log["runs"][1].is_null()
+}
+
 impl TriageReport<'_> {
+    /// Fails if a SARIF report at `path` would replace anything but an earlier one, or one of the
+    /// files and folders in `inputs`.
+    pub fn check_sarif(path: &Path, inputs: &[PathBuf]) -> Result<()> {
+        SARIF.check(path, inputs)
+    }
+
     /// Writes a result for each of the [`lines`](Self::lines). Files below the folder `root` get
     /// their paths from it.
     pub fn save_sarif(&self, path: &Path, top: usize, root: &Path) -> Result<()> {
@@ -50,7 +66,7 @@ impl TriageReport<'_> {
             "version": "2.1.0",
             "runs": [{ "tool": { "driver": driver }, "results": Vec::from_iter(results) }],
         });
-        write_atomically(path, |file| file.write_all(format!("{log:#}\n").as_bytes()))
+        SARIF.write(path, |file| file.write_all(format!("{log:#}\n").as_bytes()))
     }
 
     fn result(&self, line: &RankedLine, place: Value) -> Value {

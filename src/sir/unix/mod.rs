@@ -108,6 +108,7 @@ impl Object<'_> {
             group: Group::Unix,
             golden: named(GOLDEN, golden),
             base: None,
+            read_from: super::read_from(top),
             other_golden,
             versions,
             release: Some(release),

@@ -43,6 +43,7 @@ impl Manifest<'_> {
             release: None,
             origin: self.folder.to_owned(),
             base: Some(base.origin.clone()).filter(|_| base.group != Group::Bundled),
+            read_from: [&base.read_from[..], &self.read_from(document, &golden)].concat(),
             group: Group::Own,
             versions: self.faulty_versions(document, &folder, &golden, &changed)?,
             golden,

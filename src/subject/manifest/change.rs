@@ -52,7 +52,10 @@ pub(crate) fn read_change(path: &Path, earlier: &Path) -> Result<(Subject, PathB
     if needs_no_command(&golden, &working) {
         working.project = golden.project.clone();
     }
-    Ok((whole(&now, &document, Group::Own, (golden, vec![working]))?, source))
+    let read_from =
+        [now.read_from(&document, &working), then.read_from(&old_document, &golden)].concat();
+    let subject = whole(&now, &document, Group::Own, (golden, vec![working]))?;
+    Ok((Subject { read_from, ..subject }, source))
 }
 
 /// Whether a project differs only in edits to C files and headers. Any other file may be a stale

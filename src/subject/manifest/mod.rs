@@ -62,6 +62,7 @@ fn whole(
         other_golden: None,
         origin: manifest.folder.to_owned(),
         base: None,
+        read_from: manifest.read_from(document, &golden),
         group,
         golden,
         versions,
@@ -99,6 +100,21 @@ impl<'a> Manifest<'a> {
                    [[version]], and docs/subjects.md gives their keys"
                 .into(),
         })
+    }
+
+    /// The files and folders that it names. Of the sources only the empty ones need listing: a
+    /// project's take in earlier reports, and any other file is safe for not being faultlab's.
+    fn read_from(&self, document: &Document, golden: &Version) -> Vec<PathBuf> {
+        let Document { build, tests, version, .. } = document;
+        let place = |value: &Spanned<PathBuf>| self.folder.join(value.get_ref());
+        let source = build.source.as_ref().map_or(self.folder.to_owned(), place);
+        let plan = tests.plan.as_ref().map_or(self.folder.join(DEFAULT_PLAN), place);
+        let faults = version.iter().flat_map(|it| [&it.get_ref().folder, &it.get_ref().patch]);
+        let empty = golden.sources.files().filter(|(_, bytes)| bytes.is_empty());
+        ([self.path.to_owned(), plan].into_iter())
+            .chain(faults.chain([&tests.inputs]).flatten().map(place))
+            .chain(empty.map(|(name, _)| source.join(name)))
+            .collect()
     }
 
     fn line_at(&self, offset: usize) -> usize {
