@@ -1,6 +1,7 @@
 //! A change within one line, told by its position, so that it holds none of the source.
 
 use std::ops::Range;
+use std::str::Utf8Chunk;
 
 use bstr::ByteSlice;
 
@@ -47,9 +48,15 @@ fn filled(template: &str, old: &[u8]) -> Vec<u8> {
 /// A change in words, such as "changing `>` to `>=`".
 pub(crate) fn describe(old: &[u8], template: &str) -> String {
     match template {
-        "" => format!("removing `{}`", old.as_bstr()),
-        _ => format!("changing `{}` to `{}`", old.as_bstr(), filled(template, old).as_bstr()),
+        "" => format!("removing `{}`", shown(old)),
+        _ => format!("changing `{}` to `{}`", shown(old), shown(&filled(template, old))),
     }
+}
+
+/// A byte that is not UTF-8 is written as C would, so that two such bytes can be told apart.
+fn shown(text: &[u8]) -> String {
+    let chunk = |it: Utf8Chunk<'_>| format!("{}{}", it.valid(), it.invalid().escape_ascii());
+    text.utf8_chunks().map(chunk).collect()
 }
 
 /// `text` with a template in the place of some bytes. A blank keeps tokens from running together,

@@ -126,3 +126,28 @@ fn what_cannot_be_done_is_explained() {
         assert_has(&lab.error("verdicts b"), &[message]);
     }
 }
+
+#[test]
+fn a_source_is_bytes_in_any_encoding_and_with_any_line_ends() {
+    let source = b"#include <stdio.h>\n#include <stdlib.h>\nint main(int argc, char **argv) {\n\
+        int a = atoi(argv[1]); /* caf\xe9 */\nif (a > 5)\nputs(\"gro\xdf\");\nreturn 0; }";
+    let with = |old: &str, new: &str| bstr::ByteSlice::replace(&source[..], old, new);
+    for source in [
+        source.to_vec(),
+        with("\n", "\r\n"),
+        with("\n", "\r"),
+        with("caf", "\r"),
+        with("caf", "\0"),
+    ] {
+        let lab = Lab::with_subject("", "1\n2\n3\n4\n5\n6\n7\n8\n9\n", "", 0);
+        lab.write("s/p.c", &source);
+        let faults = lab.csv("seed s --out faults --count 3 --max-detection 100");
+        let failures = lab.failures("faults");
+        assert_eq!(faults.len(), 3);
+        for fault in &faults {
+            let own = failures.iter().filter(|it| it.starts_with(&fault[0]));
+            assert_eq!(own.count().to_string(), fault[5], "{fault:?}");
+        }
+        assert!(!lab.read("faults/subject.toml").contains('\u{fffd}'));
+    }
+}

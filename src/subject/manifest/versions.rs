@@ -3,12 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use bstr::ByteSlice;
 use toml::Spanned;
 
 use super::Manifest;
 use super::schema::{Build, Document, Fault, Position};
-use crate::csource::Edit;
+use crate::csource::{Edit, line_starts};
 use crate::spectra::Location;
 use crate::subject::patch::{self, Origin};
 use crate::subject::sources::{SourceFolder, simplified};
@@ -242,7 +241,8 @@ impl Manifest<'_> {
             file_and_line(value.get_ref()).ok_or_else(|| refuse("is not a file and a line"))?;
         let content =
             sources.file(location.file.as_ref()).ok_or_else(|| refuse("names no source file"))?;
-        let count = content.lines().count();
+        // As GCC counts them, for which a carriage return alone ends a line too.
+        let count = line_starts(content).iter().filter(|&&start| start < content.len()).count();
         if !(1..=count).contains(&(location.line as usize)) {
             return Err(refuse(&format!("is not among the file's {count} lines")));
         }
