@@ -11,9 +11,14 @@ use crate::subject::{FileTree, Subject, Version};
 /// After these, processes or threads run at once.
 const SPAWNERS: [&str; 3] = ["fork", "pthread_create", "thrd_create"];
 
+/// For units that no command builds. The `-fno-` flags undo distributions' defaults, which would
+/// change what undefined behaviour does.
+const LISTED_FLAGS: [&str; 3] = ["-fno-pie", "-fno-stack-protector", "-I."];
+
 /// One version's build.
+#[derive(Clone)]
 pub(super) struct Blueprint {
-    /// The folder in which the compiler runs.
+    /// The source folder.
     pub files: FileTree,
     /// In the order in which they are linked.
     pub units: Vec<Unit>,
@@ -22,13 +27,21 @@ pub(super) struct Blueprint {
     pub names: Vec<OsString>,
     /// Whether processes or threads may run at once, and lose each other's counts.
     pub is_concurrent: bool,
+    /// Whether it repeats a project's command, whose paths may start with [`super::names::TOP`].
+    pub is_recorded: bool,
+    /// Why its executables may behave otherwise than those that the command links.
+    pub unlike_own_build: Option<String>,
 }
 
 /// A translation unit.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Unit {
-    /// From the top of the source folder, as are the paths in its flags.
+    /// From the top of the source folder.
     pub source: OsString,
+    /// Where the compiler runs, from the top and without links. The paths in the flags start there.
+    pub folder: OsString,
+    /// The source as the compiler is given it, which `__FILE__` repeats.
+    pub spelling: OsString,
     pub language: Language,
     pub flags: Vec<String>,
 }
@@ -48,7 +61,7 @@ pub(super) struct Target {
     pub units: Vec<usize>,
     /// Linker flags that decide how the units' symbols meet.
     pub joining: Vec<String>,
-    /// Linker flags for libraries from outside.
+    /// The link's other arguments, in their order. Their paths start at the top.
     pub libs: Vec<String>,
 }
 
@@ -57,20 +70,23 @@ impl Unit {
         Path::new(&self.source)
     }
 
-    /// The source as the compiler is given it.
-    pub fn argument(&self) -> OsString {
-        let is_like_a_flag = matches!(self.source.as_encoded_bytes(), [b'-' | b'@', ..]);
-        if is_like_a_flag { Path::new(".").join(&self.source).into() } else { self.source.clone() }
+    pub fn folder(&self) -> &Path {
+        Path::new(&self.folder)
     }
 }
 
 impl Blueprint {
     /// That of a version which lists its units.
     pub fn listed(subject: &Subject, version: &Version) -> Self {
-        let unit = |source: &Path| Unit {
-            source: source.into(),
-            language: Language::C,
-            flags: vec!["-I.".into()],
+        let unit = |source: &Path| {
+            let is_like_a_flag = matches!(source.as_os_str().as_encoded_bytes(), [b'-' | b'@', ..]);
+            Unit {
+                source: version.sources.resolve(source).unwrap_or(source.into()).into(),
+                folder: OsString::new(),
+                spelling: Path::new(if is_like_a_flag { "." } else { "" }).join(source).into(),
+                language: Language::C,
+                flags: LISTED_FLAGS.map(Into::into).into(),
+            }
         };
         let units: Vec<_> = version.units.iter().map(|source| unit(source)).collect();
         let target = Target { units: (0..units.len()).collect(), ..Target::default() };
@@ -96,6 +112,8 @@ impl Blueprint {
             targets,
             names: subject.programs.iter().map(name).collect(),
             is_concurrent,
+            is_recorded: false,
+            unlike_own_build: None,
         }
     }
 }

@@ -8,21 +8,16 @@ use bstr::ByteSlice;
 use super::link::FIRST_WINS;
 use super::program::output_of;
 use super::{Program, Toolchain};
-use crate::error::{Error, Result};
-use crate::subject::Subject;
+use crate::error::Result;
 
 impl Program {
-    /// Fails if a library's hidden symbol loses to another file's, which it never would at run time.
-    pub(super) fn check_private_names(
-        &self,
-        toolchain: &Toolchain,
-        subject: &Subject,
-    ) -> Result<()> {
+    /// Describes a library's hidden symbol that loses to another file's, as it never would at run time.
+    pub(super) fn private_name_clash(&self, toolchain: &Toolchain) -> Result<Option<String>> {
         let targets = self.blueprint.targets.iter();
         let targets: Vec<_> =
             targets.filter(|it| it.joining.iter().any(|it| it == FIRST_WINS)).collect();
         if targets.is_empty() {
-            return Ok(());
+            return Ok(None);
         }
         let objdump = toolchain.binutil("objdump")?;
         let list = |file: PathBuf| output_of(&objdump, ["-t".into(), file.into()], self.folder());
@@ -36,18 +31,14 @@ impl Program {
                     if is_hidden && first != source {
                         let (name, first, source) =
                             (name.as_bstr(), first.display(), source.display());
-                        return Err(Error::in_file(
-                            &subject.origin,
-                            format!(
-                                "{first} defines `{name}`, and so does {source} for a shared library's own use"
-                            ),
-                            "rename one of them, as faultlab links the library into the program",
-                        ));
+                        return Ok(Some(format!(
+                            "{first} defines `{name}`, and so does {source} for a shared library's own use"
+                        )));
                     }
                 }
             }
         }
-        Ok(())
+        Ok(None)
     }
 }
 

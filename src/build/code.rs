@@ -50,7 +50,8 @@ impl Program {
                 units.extend(object.is_covered.then(Vec::new));
                 continue;
             }
-            let annotated = object.is_covered.then(|| object.annotated(toolchain)).transpose()?;
+            let annotated =
+                object.is_covered.then(|| object.annotated(toolchain, self)).transpose()?;
             let listing = list(annotated.as_ref().map_or(object.file("o"), |it| it.1.clone()))?;
             let (own, mut replaced) = (symbols(&listing, "tTW"), symbols(&listing, "TW"));
             replaced.retain(|name, _| !defined.insert(name.clone()));
@@ -84,13 +85,15 @@ impl Object {
     }
 
     /// Its assembly, and an object that has a label at each instruction of that.
-    fn annotated(&self, toolchain: &Toolchain) -> Result<(Assembly, PathBuf)> {
+    fn annotated(&self, toolchain: &Toolchain, program: &Program) -> Result<(Assembly, PathBuf)> {
         let text = self.derive("annotated.s", |path| {
             let flags = ANNOTATE_FLAGS.split(' ').map(OsString::from);
             let words = self.job.words().chain(flags).chain(["-o".into(), path.into()]);
             self.run(toolchain.gcc(), words).map(drop)
         })?;
-        let assembly = Assembly::parse(&fs::read(&text).cannot("read", &text)?);
+        let assembly = Assembly::parse(&fs::read(&text).cannot("read", &text)?, |spelt| {
+            self.file_name(program, spelt)
+        });
         let object = self.derive("labelled.o", |path| {
             let text = path.with_extension("s");
             fs::write(&text, assembly.labelled()).cannot("write", &text)?;

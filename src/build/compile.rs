@@ -1,6 +1,6 @@
 //! Compiling units in parallel, and only those that differ from the first version's.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fs;
 use std::os::unix::ffi::OsStringExt;
@@ -13,16 +13,15 @@ use tempfile::TempDir;
 
 use super::blueprint::{Language, Unit};
 use super::program::{SOURCES, output_of};
-use super::{Builder, Program, depends, run_tool};
+use super::{Builder, Program, Toolchain, depends, relocate, run_tool};
+use crate::csource::unit::marked_files;
 use crate::error::{IoContext, Result};
-use crate::gcov::Notes;
+use crate::gcov::{self, Notes};
 use crate::store::Key;
-use crate::subject::sources::simplified;
 use crate::subject::{Scope, Version};
 
-/// `-fdata-sections` lets the linker script find the counters. The `-fno-` flags undo
-/// distributions' defaults, which would change what undefined behaviour does.
-pub(super) const COMPILE_FLAGS: &str = "-O0 -fdata-sections -fno-pie -fno-stack-protector -pipe \
+/// `-fdata-sections` lets the linker script find the counters.
+pub(super) const COMPILE_FLAGS: &str = "-O0 -fdata-sections -pipe \
     -fdiagnostics-color=never -Wimplicit-function-declaration -Wmain -Wreturn-type";
 pub(super) const COVERAGE_FLAG: &str = "--coverage";
 /// How the names of the sections that the linker script puts into the shared mapping start.
@@ -46,6 +45,8 @@ pub(super) struct Object {
     pub has_counters: bool,
     /// The files that the compiler read.
     read: Vec<PathBuf>,
+    /// The highest line with code in each of its files.
+    last_lines: BTreeMap<String, u32>,
     diagnostics: Vec<u8>,
     /// That of its preprocessed text, once that has been asked for.
     pub text_key: OnceLock<Key>,
@@ -56,7 +57,13 @@ pub(super) struct Object {
 /// What the compiler is given for a unit.
 #[derive(Clone)]
 pub(super) struct Job {
+    /// Where it runs, from the top of the source folder.
+    pub folder: PathBuf,
+    /// Where that top is, if the words are a command's and must be moved there.
+    pub moved_to: Option<PathBuf>,
     pub source: OsString,
+    /// Whether the source is preprocessed text, whose names start at the top.
+    pub is_preprocessed: bool,
     pub flags: Vec<OsString>,
     /// The flags that add coverage, if any of its files counts.
     pub coverage: Vec<OsString>,
@@ -69,8 +76,23 @@ pub(super) type Compiled = Result<Arc<Object>, Vec<u8>>;
 
 impl Job {
     pub fn words(&self) -> impl Iterator<Item = OsString> {
-        self.coverage.iter().chain(&self.flags).chain([&self.source]).cloned()
+        let words = self.coverage.iter().chain(&self.flags).chain([&self.source]).cloned();
+        match &self.moved_to {
+            Some(top) => relocate::words(words, top).into_iter(),
+            None => Vec::from_iter(words).into_iter(),
+        }
     }
+
+    /// The one name of the file that it calls `spelt`, when the source folder lies at `top`.
+    fn file_name(&self, program: &Program, top: &Path, spelt: &Path) -> PathBuf {
+        program.file_name(top, if self.is_preprocessed { top } else { &self.folder }, spelt)
+    }
+}
+
+/// How a compiler in `folder` reaches a file of the program's folder. An absolute path would differ
+/// on each build.
+pub(super) fn beside_sources(folder: &Path, file: &str) -> OsString {
+    format!("{}{file}", "../".repeat(folder.iter().count() + 1)).into()
 }
 
 impl Object {
@@ -84,7 +106,12 @@ impl Object {
 
     /// What a tool prints in the folder in which the unit was compiled.
     pub fn run(&self, tool: &Path, words: impl IntoIterator<Item = OsString>) -> Result<Vec<u8>> {
-        output_of(tool, words, &self.folder.path().join(SOURCES))
+        output_of(tool, words, &self.folder.path().join(SOURCES).join(&self.job.folder))
+    }
+
+    /// The one name in `program` of the file that its compiler calls `spelt`.
+    pub fn file_name(&self, program: &Program, spelt: &Path) -> PathBuf {
+        self.job.file_name(program, &self.folder.path().join(SOURCES), spelt)
     }
 
     /// Its file with this extension, which `make` writes when the first program asks for it.
@@ -115,13 +142,20 @@ impl Object {
 impl Program {
     /// Takes the objects. Tells whether every unit compiled, and what the compiler said: of the
     /// failed units alone, if there are any.
-    pub(super) fn adopt(&mut self, units: Vec<Compiled>) -> (bool, Vec<u8>) {
+    pub(super) fn adopt(&mut self, units: Vec<Compiled>) -> Result<(bool, Vec<u8>)> {
         let complaints: Vec<_> = units.iter().filter_map(|unit| unit.as_ref().err()).collect();
         if !complaints.is_empty() {
-            return (false, bstr::concat(complaints));
+            return Ok((false, bstr::concat(complaints)));
         }
         self.objects = units.into_iter().flatten().collect();
-        (true, bstr::concat(self.objects.iter().map(|object| &object.diagnostics)))
+        let mut last_lines = BTreeMap::new();
+        for (file, &line) in self.objects.iter().flat_map(|object| &object.last_lines) {
+            last_lines.entry(file).and_modify(|last| *last = line.max(*last)).or_insert(line);
+        }
+        for (file, line) in last_lines {
+            gcov::pad_source(&self.sources(), file.as_ref(), line)?;
+        }
+        Ok((true, bstr::concat(self.objects.iter().map(|object| &object.diagnostics))))
     }
 
     /// Whether only the contents of its files can make a unit compile otherwise than in `other`.
@@ -143,8 +177,11 @@ impl Builder<'_> {
         let first = self.first.get().filter(|first| first.is_laid_out_like(program));
         let compile = |(index, unit): (usize, &Unit)| {
             let mut job = Job {
-                source: unit.argument(),
-                flags: flags(version, program, unit),
+                folder: unit.folder().into(),
+                moved_to: program.blueprint.is_recorded.then(|| program.sources()),
+                source: unit.spelling.clone(),
+                is_preprocessed: false,
+                flags: flags(self.toolchain, version, program, unit),
                 coverage: Vec::new(),
                 counts_itself: unit.language == Language::C && version.scope.covers(unit.source()),
             };
@@ -152,7 +189,7 @@ impl Builder<'_> {
                 return object.lend(program);
             }
             if unit.language == Language::C {
-                match self.coverage_flags(&version.scope, program, unit, &job)? {
+                match self.coverage_flags(&version.scope, program, &job)? {
                     Ok(flags) => job.coverage = flags,
                     Err(complaint) => return Ok(Err(complaint)),
                 }
@@ -161,7 +198,7 @@ impl Builder<'_> {
         };
         let units = program.blueprint.units.par_iter().enumerate().with_max_len(1);
         let units = units.map(compile).collect::<Result<_>>()?;
-        Ok(program.adopt(units))
+        program.adopt(units)
     }
 
     pub(super) fn compile_unit(
@@ -171,22 +208,41 @@ impl Builder<'_> {
         job: Job,
     ) -> Result<Compiled> {
         let [object, rule] = ["o", "d"].map(|extension| format!("{index}.{extension}"));
-        let outputs = ["-c", "-o", &format!("../{object}"), "-MD", "-MF", &format!("../{rule}")];
-        let words = job.words().chain(outputs.into_iter().chain(depends::TARGET).map(Into::into));
-        let output = run_tool(self.toolchain.gcc(), words, Some(&program.sources()))?;
+        let [object_path, rule_path] = [&object, &rule].map(|it| beside_sources(&job.folder, it));
+        let outputs =
+            ["-c".into(), "-o".into(), object_path, "-MD".into(), "-MF".into(), rule_path];
+        let words = job.words().chain(outputs).chain(depends::TARGET.map(Into::into));
+        let top = program.sources();
+        let output = run_tool(self.toolchain.gcc(), words, Some(&top.join(&job.folder)))?;
+        let name = |spelt: &Path| job.file_name(program, &top, spelt);
         if !output.status.success() {
-            return Ok(Err(output.stderr));
+            return Ok(Err(with_names(&output.stderr, name)));
         }
         let object = program.folder().join(object);
         let has_counters =
             fs::read(&object).cannot("read", &object)?.contains_str(COUNTER_SECTIONS);
-        let notes = object.with_extension("gcno");
-        let has_functions = fs::read(&notes)
-            .is_ok_and(|bytes| !Notes::parse(&notes, &bytes).is_ok_and(|notes| notes.is_empty()));
+        let path = object.with_extension("gcno");
+        let (mut has_functions, mut last_lines) = (false, BTreeMap::new());
+        if let Ok(mut bytes) = fs::read(&path) {
+            // Whoever reads a file that cannot be renamed says what is wrong with it.
+            let renamed = gcov::rename_sources(&path, &bytes, |_, spelt| name(spelt));
+            if let Some(renamed) = renamed.ok().filter(|renamed| *renamed != bytes) {
+                fs::write(&path, &renamed).cannot("write", &path)?;
+                bytes = renamed;
+            }
+            let notes = Notes::parse(&path, &bytes);
+            has_functions = !notes.as_ref().is_ok_and(Notes::is_empty);
+            last_lines = notes.map(|notes| notes.last_lines()).unwrap_or_default();
+        }
         // There is no rule for a source that is not preprocessed.
         let rule = fs::read(program.folder().join(rule)).unwrap_or_default();
         let mut read = depends::prerequisites(&rule);
-        read.push(job.source.clone().into());
+        read.extend(job.words().last().map(PathBuf::from));
+        let inner = |path: &PathBuf| {
+            let path = path.strip_prefix(&top).map_or_else(|_| job.folder.join(path), Into::into);
+            program.blueprint.files.resolve(&path)
+        };
+        let read = read.iter().filter_map(inner).collect();
         Ok(Ok(Arc::new(Object {
             folder: program.folder.clone(),
             index,
@@ -194,7 +250,8 @@ impl Builder<'_> {
             has_functions,
             has_counters,
             job,
-            read: read.iter().filter_map(|path| program.blueprint.files.resolve(path)).collect(),
+            read,
+            last_lines,
             diagnostics: output.stderr,
             text_key: OnceLock::new(),
             derived: Mutex::default(),
@@ -207,26 +264,44 @@ impl Builder<'_> {
         &self,
         scope: &Scope,
         program: &Program,
-        unit: &Unit,
         job: &Job,
     ) -> Result<Result<Vec<OsString>, Vec<u8>>> {
         if scope.is_everything() {
             return Ok(Ok(vec![COVERAGE_FLAG.into()]));
         }
-        let mut names = match depends::read_by(self.toolchain, job.words(), &program.sources())? {
-            Ok(names) => BTreeSet::from_iter(names),
-            Err(complaint) => return Ok(Err(complaint)),
-        };
-        let text = program.blueprint.files.file(unit.source()).unwrap_or_default();
-        names.extend(text.lines().filter_map(depends::line_directive).map(|it| it.1.into()));
-        names.retain(|name| simplified(name).is_some_and(|path| scope.covers(&path)));
-        if names.is_empty() {
-            return Ok(Ok(Vec::new()));
-        }
-        let names = bstr::join(";", names.iter().map(|name| expression_for(name)));
-        let filter = OsString::from_vec([&b"-fprofile-filter-files="[..], &names].concat());
-        Ok(Ok(vec![COVERAGE_FLAG.into(), filter]))
+        let (words, top) = (job.words().chain(["-E".into()]), program.sources());
+        let output = run_tool(self.toolchain.gcc(), words, Some(&top.join(&job.folder)))?;
+        let name = |spelt: &Path| job.file_name(program, &top, spelt);
+        Ok(match output.status.success() {
+            true => Ok(counting(&output.stdout, |spelt| scope.covers(&name(spelt)))),
+            false => Err(with_names(&output.stderr, name)),
+        })
     }
+}
+
+/// The flags that give counters to the files of preprocessed `text` that count.
+pub(super) fn counting(text: &[u8], counts: impl Fn(&Path) -> bool) -> Vec<OsString> {
+    let names = marked_files(text).into_iter().filter(|name| counts(name));
+    let names = bstr::join(";", names.map(|name| expression_for(&name)));
+    if names.is_empty() {
+        return Vec::new();
+    }
+    let filter = OsString::from_vec([&b"-fprofile-filter-files="[..], &names].concat());
+    vec![COVERAGE_FLAG.into(), filter]
+}
+
+/// The compiler's `complaint`, with each row that starts with a file starting with its one name.
+fn with_names(complaint: &[u8], name: impl Fn(&Path) -> PathBuf) -> Vec<u8> {
+    let row = |row: &[u8]| match row.split_once_str(":") {
+        Some((file, rest))
+            if file.find_byteset(" <").is_none()
+                && rest.first().is_some_and(u8::is_ascii_digit) =>
+        {
+            [name(&file.to_path_lossy()).as_os_str().as_encoded_bytes(), b":", rest].concat()
+        }
+        _ => row.to_vec(),
+    };
+    complaint.lines_with_terminator().flat_map(row).collect()
 }
 
 /// The object that `first` has at `index`, if `job` would make the same one in `program`.
@@ -239,16 +314,22 @@ fn unchanged<'a>(
     let is_same =
         |path: &PathBuf| first.blueprint.files.get(path) == program.blueprint.files.get(path);
     first.objects.get(index).filter(|object| {
-        (&object.job.source, &object.job.flags) == (&job.source, &job.flags)
+        (&object.job.folder, &object.job.source, &object.job.flags)
+            == (&job.folder, &job.source, &job.flags)
             && object.read.iter().all(is_same)
     })
 }
 
 /// All of a unit's flags but those for coverage.
-pub(super) fn flags(version: &Version, program: &Program, unit: &Unit) -> Vec<OsString> {
+pub(super) fn flags(
+    toolchain: &Toolchain,
+    version: &Version,
+    program: &Program,
+    unit: &Unit,
+) -> Vec<OsString> {
     let ours = COMPILE_FLAGS.split_whitespace().chain(program.dialect.flags().iter().copied());
-    let mut flags: Vec<OsString> =
-        ours.chain(["-include", "../prelude.h"]).map(Into::into).collect();
+    let mut flags: Vec<OsString> = ours.map(Into::into).collect();
+    flags.extend(["-include".into(), beside_sources(unit.folder(), "prelude.h")]);
     flags.extend(PLAIN_CALLS.map(|call| format!("-fno-builtin-{call}").into()));
     if program.blueprint.is_concurrent {
         flags.push("-fprofile-update=prefer-atomic".into());
@@ -257,12 +338,13 @@ pub(super) fn flags(version: &Version, program: &Program, unit: &Unit) -> Vec<Os
     let own = unit.flags.iter().chain(&version.flags);
     flags.extend(own.filter(|flag| !["-w", "-Werror"].contains(&flag.as_str())).map(Into::into));
     flags.extend(version.defines.iter().map(|define| format!("-D{define}").into()));
+    flags.extend(toolchain.true_name_flags().iter().map(Into::into));
     flags
 }
 
-/// A regular expression for a file's name, with or without the `./` that GCC's rules leave out.
+/// A regular expression for a file's name.
 fn expression_for(name: &Path) -> Vec<u8> {
-    let mut expression = br"^(\./+)*".to_vec();
+    let mut expression = b"^".to_vec();
     for &byte in name.as_os_str().as_encoded_bytes() {
         match byte {
             // It parts the expressions.

@@ -43,12 +43,11 @@ pub(super) fn prerequisites(rule: &[u8]) -> Vec<PathBuf> {
     names.parse(rule).map(|(_, names)| names).unwrap_or_default()
 }
 
-/// For a line such as `#line 7 "parse.y"`: what comes before the name, the name, and the rest.
-pub(super) fn line_directive(line: &[u8]) -> Option<(&[u8], &str, &[u8])> {
+/// The file that a line such as `#line 7 "parse.y"` names.
+pub(super) fn line_directive(line: &[u8]) -> Option<&str> {
     let start = (space0::<_, ()>, char('#'), space0, opt((tag("line"), space1)), digit1, space1);
     let name = delimited(char('"'), is_not("\""), char('"'));
-    let (rest, (start, name)) = (recognize(start), name).parse(line).ok()?;
-    Some((start, str::from_utf8(name).ok()?, rest))
+    str::from_utf8(preceded(start, name).parse(line).ok()?.1).ok()
 }
 
 #[cfg(test)]

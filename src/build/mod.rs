@@ -2,6 +2,7 @@
 //!
 //! A `blueprint` lists the units and executables, from the manifest or from a record of a
 //! `project`'s own command. `compile` makes the objects, and `link` the executables.
+//! `relocate` moves a recorded compile to our folder, and `names` tells which file a name means.
 
 mod blueprint;
 mod clashes;
@@ -11,9 +12,11 @@ mod depends;
 mod dialect;
 mod keys;
 mod link;
+mod names;
 mod preprocessed;
 mod program;
 mod project;
+mod relocate;
 mod runtime;
 mod toolchain;
 
@@ -85,7 +88,7 @@ impl<'a> Builder<'a> {
             Some(project) => self.build_project(subject, version, project, dialect)?,
             None => self.follow(subject, version, Blueprint::listed(subject, version), dialect)?,
         };
-        let program = built.map_err(|(Failure::Compiling(said) | Failure::Linking(said))| {
+        let mut program = built.map_err(|(Failure::Compiling(said) | Failure::Linking(said))| {
             Error::in_file(
                 &subject.origin,
                 format!("{} does not build:\n{}", version.name, excerpt(&said)),
@@ -96,7 +99,9 @@ impl<'a> Builder<'a> {
             )
         })?;
         if self.first.get().is_none() {
-            program.check_private_names(self.toolchain, subject)?;
+            if let Some(clash) = program.private_name_clash(self.toolchain)? {
+                Arc::make_mut(&mut program.blueprint).unlike_own_build.get_or_insert(clash);
+            }
             self.first.get_or_init(|| program.clone());
         }
         Ok(program)

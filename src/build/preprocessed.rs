@@ -6,9 +6,10 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::code::symbols;
-use super::compile::{Job, Object, flags};
+use super::compile::{Job, Object, beside_sources, counting, flags};
 use super::program::output_of;
 use super::{Builder, Program, Toolchain};
+use crate::csource::unit::with_marked_files;
 use crate::error::{Error, IoContext, Result};
 use crate::store::{Key, KeyBuilder};
 use crate::subject::Version;
@@ -23,13 +24,13 @@ fn text_key(text: &[u8]) -> Key {
 impl Program {
     /// Each covered unit as the compiler saw it, with line markers.
     ///
-    /// The compiler always runs at the top of the source folder, so a marker's path starts there
-    /// once its `.` and `folder/..` are worked out; a system header's is absolute. It may name a
-    /// file that the version's [scope](Version::scope) leaves out, or one that a project's command
-    /// generates and its sources lack. Several units may include one file.
+    /// A marker gives its file's [one name](Self::file_name). It may name a file that the version's
+    /// [scope](Version::scope) leaves out, or one that a project's command generates and its
+    /// sources lack. Several units may include one file.
     pub fn preprocessed(&self, toolchain: &Toolchain) -> Result<Vec<Vec<u8>>> {
         let preprocess = |object: &Arc<Object>| {
             let text = object.run(toolchain.gcc(), object.job.words().chain(["-E".into()]))?;
+            let text = with_marked_files(&text, |spelt| object.file_name(self, spelt));
             object.text_key.get_or_init(|| text_key(&text));
             Ok(text)
         };
@@ -74,16 +75,25 @@ impl Builder<'_> {
             };
             let path = program.folder().join(object.name("i"));
             fs::write(&path, text).cannot("write", path)?;
-            let source = format!("../{}", object.name("i")).into();
-            let flags = flags(version, &program, &program.blueprint.units[object.index]);
-            let mut job = Job { source, flags, counts_itself: true, ..object.job.clone() };
+            let unit = &program.blueprint.units[object.index];
+            let mut job = Job {
+                moved_to: object.job.moved_to.as_ref().map(|_| program.sources()),
+                source: beside_sources(unit.folder(), &object.name("i")),
+                is_preprocessed: true,
+                flags: flags(self.toolchain, version, &program, unit),
+                counts_itself: true,
+                ..object.job.clone()
+            };
+            if !version.scope.is_everything() {
+                job.coverage = counting(text, |name| version.scope.covers(name));
+            }
             // Warnings about our own code must not become errors.
             job.flags.extend(["-w".into(), "-xcpp-output".into()]);
             self.compile_unit(&program, object.index, job)
         };
         let units = original.objects.par_iter().zip(texts).with_max_len(1);
         let units = units.map(compile).collect::<Result<_>>()?;
-        let complaint = match program.adopt(units) {
+        let complaint = match program.adopt(units)? {
             (true, _) => self.link(version, &program)?,
             (false, diagnostics) => Some(diagnostics),
         };

@@ -10,12 +10,14 @@ use tempfile::TempDir;
 use super::blueprint::Blueprint;
 use super::compile::Object;
 use super::dialect::RENAMED;
-use super::{Dialect, excerpt, run_tool};
+use super::names::TOP;
+use super::{Dialect, excerpt, relocate, run_tool};
 use crate::csource;
 use crate::error::{Error, IoContext, Result};
 use crate::subject::Entry;
+use crate::subject::project::is_compiled;
 
-/// Where the compiler runs, in a program's folder.
+/// The source folder, in a program's folder.
 pub(super) const SOURCES: &str = "source";
 
 /// A built version: one executable for each of the subject's programs. Each has room for the
@@ -50,7 +52,9 @@ impl Program {
             match entry {
                 Entry::File { bytes, .. } => {
                     let text = program.dialect.renamed().fold(bytes.to_vec(), rename);
-                    fs::write(&path, text).cannot("write", path)?;
+                    let moved = (program.blueprint.is_recorded && !is_compiled(&text))
+                        .then(|| relocate::includes(&text, TOP.as_ref(), &sources));
+                    fs::write(&path, moved.flatten().unwrap_or(text)).cannot("write", path)?;
                 }
                 _ => entry.create(&path)?,
             }
@@ -79,9 +83,15 @@ impl Program {
             .position(|target| self.covered().all(|object| target.units.contains(&object.index)))
     }
 
-    /// The folder in which the compiler ran, and gcov must.
+    /// The top of the source folder, where gcov must run.
     pub fn sources(&self) -> PathBuf {
         self.folder().join(SOURCES)
+    }
+
+    /// The one name of the file that a compiler in `folder` calls `spelt`, when the source folder
+    /// lies at `top`. The `.gcno` files of this program have such names already.
+    pub fn file_name(&self, top: &Path, folder: &Path, spelt: &Path) -> PathBuf {
+        self.blueprint.file_name(top, folder, spelt)
     }
 
     /// The folder of the objects and their `.gcno` files.

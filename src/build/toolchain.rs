@@ -8,6 +8,7 @@ use std::{env, fs};
 
 use bstr::ByteSlice;
 
+use super::names::HERE;
 use super::runtime::Objects;
 use crate::error::{Error, IoContext, Result};
 use crate::scratch::full_disk;
@@ -16,6 +17,11 @@ use crate::store::{Key, KeyBuilder};
 const OLDEST_GCC: u32 = 9;
 /// They steer the compiler, so its identity covers them.
 pub(super) const SEARCH_VARIABLES: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "LIBRARY_PATH"];
+/// They stand before a compiler only to save time, and a hit in a cache may lack the coverage
+/// files, so we call the compiler itself.
+const ACCELERATORS: [&str; 5] = ["ccache", "sccache", "buildcache", "distcc", "icecc"];
+/// For a ccache that a script or a project's command calls by name.
+pub(super) const NO_CACHE: (&str, &str) = ("CCACHE_DISABLE", "1");
 const INSTALL_GCC: &str = "install GCC (`apt install gcc libc6-dev` or `dnf install gcc glibc-static`), or name one with --cc";
 
 /// A GCC and its gcov.
@@ -24,6 +30,7 @@ pub struct Toolchain {
     gcc: PathBuf,
     gcov: PathBuf,
     version: String,
+    major: u32,
     target: String,
     identity: Key,
     /// Once a build has needed them.
@@ -33,7 +40,7 @@ pub struct Toolchain {
 impl Toolchain {
     /// Finds `compiler`, a path or a name on `PATH`, and a gcov of the same release.
     pub fn find(compiler: &Path) -> Result<Self> {
-        let gcc = locate(compiler).ok_or_else(|| {
+        let gcc = locate_compiler(compiler).ok_or_else(|| {
             Error::unmet(format!("cannot find the compiler `{}`", compiler.display()), INSTALL_GCC)
         })?;
         let banner = String::from_utf8_lossy(&run(&gcc, ["-v"], None)?.stderr).into_owned();
@@ -64,7 +71,15 @@ impl Toolchain {
         }
         let target = field("Target: ").unwrap_or_default().to_owned();
         let (identity, runtime) = (identity.finish(), Arc::default());
-        Ok(Self { gcov, version: version.to_owned(), target, identity, gcc, runtime })
+        Ok(Self {
+            gcov,
+            version: version.to_owned(),
+            major: release.0,
+            target,
+            identity,
+            gcc,
+            runtime,
+        })
     }
 
     /// The compiler's path.
@@ -85,6 +100,12 @@ impl Toolchain {
     /// Such as `x86_64-linux-gnu`.
     pub fn target(&self) -> &str {
         &self.target
+    }
+
+    /// Flags that undo earlier prefix maps for all but `__FILE__`, so that the compiler's notes
+    /// name files that can be found. Before GCC 12, no map reaches the `.gcno` file.
+    pub(super) fn true_name_flags(&self) -> &'static [&'static str] {
+        &["-fdebug-prefix-map==", "-fprofile-prefix-map=="][..if self.major < 12 { 1 } else { 2 }]
     }
 
     /// Changes when the compiler or its C library does.
@@ -124,9 +145,10 @@ pub(crate) fn run(
 ) -> Result<Output> {
     let command =
         duct::cmd(tool, arguments).env("LC_ALL", "C").env("SOURCE_DATE_EPOCH", "1000000000");
+    let command = command.env(NO_CACHE.0, NO_CACHE.1);
     // GCC writes the folder's name into the program. A scratch folder's would differ on each build,
     // and with it whatever a stray read finds.
-    let command = folder.map_or(command.clone(), |it| command.dir(it).env("PWD", "/proc/self/cwd"));
+    let command = folder.map_or(command.clone(), |it| command.dir(it).env("PWD", HERE));
     let output = command.stdin_null().stdout_capture().stderr_capture().unchecked().run();
     let output = output.cannot("run", tool)?;
     // These failures are the machine's, and must not count against the program that is built.
@@ -147,14 +169,37 @@ pub(crate) fn run(
 }
 
 fn locate(program: &Path) -> Option<PathBuf> {
-    let found = if program.components().count() > 1 {
-        Some(program.to_owned()).filter(|path| path.is_file())
-    } else {
-        env::split_paths(&env::var_os("PATH")?)
-            .map(|folder| folder.join(program))
-            .find(|path| path.is_file())
+    candidates(program).next()
+}
+
+/// The files that `program` may mean: itself if it is a path, or those of its name on `PATH`.
+fn candidates(program: &Path) -> impl Iterator<Item = PathBuf> {
+    let paths = match program.components().count() {
+        0 | 1 => {
+            let folders = env::var_os("PATH").unwrap_or_default();
+            env::split_paths(&folders).map(|folder| folder.join(program)).collect()
+        }
+        _ => vec![program.to_owned()],
     };
-    std::path::absolute(found?).ok()
+    paths.into_iter().filter(|path| path.is_file()).filter_map(|it| std::path::absolute(it).ok())
+}
+
+/// The compiler behind `compiler`, which may also be `ccache gcc`, or a link to ccache.
+fn locate_compiler(compiler: &Path) -> Option<PathBuf> {
+    let is_accelerator =
+        |path: &Path| ACCELERATORS.iter().any(|name| path.file_name() == Some(name.as_ref()));
+    let words = compiler.to_str().and_then(|words| words.split_once(' '));
+    let launched = words.filter(|(first, _)| is_accelerator(first.as_ref()));
+    let compiler = launched.map_or(compiler, |(_, rest)| rest.trim_start().as_ref());
+    let is_disguised = |path: &PathBuf| {
+        !is_accelerator(path) && fs::canonicalize(path).is_ok_and(|real| is_accelerator(&real))
+    };
+    let first = locate(compiler)?;
+    if !is_disguised(&first) {
+        return Some(first);
+    }
+    // It would run the next program of its name.
+    candidates(first.file_name()?.as_ref()).find(|path| !is_disguised(path))
 }
 
 /// The major and minor numbers of the first version in `text` that is outside parentheses.

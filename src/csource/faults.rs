@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::declaration::Space;
 use super::diff::{Hunk, changed_clauses, changed_words};
 use super::outline::{Clause, ClauseKind, Outline};
-use super::program::{self, Program, Version};
+use super::program::{self, File, Program, Version};
 use super::uses::{Index, Name};
 use crate::spectra::Location;
 
@@ -24,10 +24,8 @@ pub fn faulty_lines(golden: &Program, faulty: &Program, executable: &[Location])
     }
     changed_macros(&golden, &faulty).into_iter().for_each(|name| _ = search.follow(vec![name]));
     let lines = if search.lines.is_empty() { search.doubtful } else { search.lines };
-    lines
-        .into_iter()
-        .map(|(file, line)| Location { file: faulty.files[file].path.to_owned(), line })
-        .collect()
+    let places = lines.into_iter().map(|(file, line)| faulty.files[file].numbering.place(line));
+    BTreeSet::from_iter(places).into_iter().collect()
 }
 
 fn changed_macros<'a>(golden: &'a Version, faulty: &'a Version) -> Vec<Name<'a>> {
@@ -55,10 +53,12 @@ struct Target<'a> {
 }
 
 impl<'a> Target<'a> {
-    fn new(outline: &'a Outline<'a>, lines: &BTreeSet<u32>) -> Self {
-        let executable: Vec<usize> = (0..outline.words.len())
-            .filter(|&at| lines.contains(&outline.words[at].line))
-            .collect();
+    fn new(File { outline, numbering, .. }: &'a File<'a>, lines: &BTreeSet<&Location>) -> Self {
+        let words = Vec::from_iter(0..outline.words.len());
+        let line = |at: &usize| outline.words[*at].line;
+        let by_line = words.chunk_by(|a, b| line(a) == line(b));
+        let executable = by_line.filter(|words| lines.contains(&numbering.place(line(&words[0]))));
+        let executable: Vec<usize> = executable.flatten().copied().collect();
         let mut compiled = BTreeSet::from([None]);
         compiled.extend(executable.iter().map(|&at| outline.guard(outline.words[at].arm)));
         Target { outline, executable, compiled }
@@ -104,14 +104,8 @@ struct Search<'a> {
 
 impl<'a> Search<'a> {
     fn new(faulty: &'a Version<'a>, executable: &[Location]) -> Self {
-        let mut lines: BTreeMap<&str, BTreeSet<u32>> = BTreeMap::new();
-        executable.iter().for_each(|location| {
-            _ = lines.entry(&location.file).or_default().insert(location.line)
-        });
-        let targets = faulty
-            .files
-            .iter()
-            .map(|file| Target::new(&file.outline, lines.entry(file.path).or_default()));
+        let lines = BTreeSet::from_iter(executable);
+        let targets = faulty.files.iter().map(|file| Target::new(file, &lines));
         Search {
             targets: targets.collect(),
             index: Index::new(faulty),

@@ -5,6 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::condition::{Switches, evaluate};
 use super::lexer::{TokenKind, is_include, tokens};
+use super::numbering::Renumbering;
 
 /// A token that means something to the compiler.
 #[derive(Clone)]
@@ -53,6 +54,7 @@ pub(super) struct Active<'a> {
     pub code: Vec<Word<'a>>,
     pub macros: Vec<Macro<'a>>,
     pub arms: Vec<Arm>,
+    pub renumberings: Vec<Renumbering>,
 }
 
 /// A digest for comparisons within one run.
@@ -252,6 +254,7 @@ impl<'a> Walk<'a> {
                 let undefine = |defined| Macro { body: None, ..defined };
                 self.active.macros.extend(Macro::define(operands, position, arm).map(undefine));
             }
+            _ if !skipping => self.active.renumberings.extend(Renumbering::read(words)),
             _ => {}
         }
     }

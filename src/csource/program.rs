@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::condition::Switches;
+use super::numbering::Numbering;
 use super::outline::Outline;
 use super::preprocess::{Active, Arm, Lexed, Macro, fingerprint};
 use crate::spectra::Location;
@@ -35,6 +36,7 @@ pub(super) struct File<'a> {
     /// Whether another file may include it, and so see its static names.
     pub is_included: bool,
     pub outline: Outline<'a>,
+    pub numbering: Numbering,
 }
 
 pub(super) struct Definition<'a> {
@@ -60,7 +62,10 @@ pub(super) fn read<'a>(programs: [&Program<'a>; 2], executable: &[Location]) -> 
         .map(|(name, _)| (name, None))
         .collect();
     let [golden, faulty] = sources;
-    [golden.activate(programs[0], &undefined), faulty.activate(programs[1], &undefined)]
+    [
+        golden.activate(programs[0], &undefined, &compiled),
+        faulty.activate(programs[1], &undefined, &compiled),
+    ]
 }
 
 fn options<'a>(program: &Program<'a>) -> impl Iterator<Item = (&'a [u8], &'a [u8])> + use<'a> {
@@ -99,7 +104,12 @@ impl<'a> Sources<'a> {
         }
     }
 
-    fn activate(self, program: &Program<'a>, undefined: &Switches<'a>) -> Version<'a> {
+    fn activate(
+        self,
+        program: &Program<'a>,
+        undefined: &Switches<'a>,
+        compiled: &BTreeSet<&str>,
+    ) -> Version<'a> {
         let mut switches = undefined.clone();
         let mut macros: BTreeMap<Vec<u8>, Vec<Definition>> = BTreeMap::new();
         let mut define = |file, directive: Macro<'a>| {
@@ -118,16 +128,17 @@ impl<'a> Sources<'a> {
         }
         let mut active = Vec::new();
         for (index, (path, lexed)) in self.files.into_iter().enumerate() {
-            let Active { code, macros, arms } = lexed.activate(&switches);
+            let Active { code, macros, arms, renumberings } = lexed.activate(&switches);
             macros.into_iter().for_each(|directive| define(Some(index), directive));
-            active.push((path, code, arms));
+            active.push((path, code, arms, Numbering::new(path, &renumberings, compiled)));
         }
         let values = (macros.iter().map(|(name, definitions)| (&name[..], keys(definitions))))
             .map(|(name, keys)| (name, fingerprint(keys)))
             .collect();
         let files: Vec<File> = (active.into_iter())
-            .map(|(path, code, arms)| File {
+            .map(|(path, code, arms, numbering)| File {
                 path,
+                numbering,
                 is_included: self.included.contains(file_name(path)),
                 outline: Outline::new(code, guards(&arms, &values)),
             })

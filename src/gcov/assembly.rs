@@ -1,6 +1,7 @@
 //! GCC's annotated x86-64 assembly: each function's blocks, lines, calls and counter updates.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bstr::ByteSlice;
@@ -76,8 +77,8 @@ enum Row<'a> {
 }
 
 impl Assembly {
-    /// Reads the output of `gcc -S -dA -g1`.
-    pub fn parse(text: &[u8]) -> Self {
+    /// Reads the output of `gcc -S -dA -g1`. `name` gives a file's name in the `.gcno` files.
+    pub fn parse(text: &[u8], name: impl Fn(&Path) -> PathBuf) -> Self {
         let mut assembly = Self::default();
         let mut files = BTreeMap::<u32, Arc<str>>::new();
         let mut routine = None::<Routine>;
@@ -87,8 +88,9 @@ impl Assembly {
             let is_instruction = !is_inline && matches!(text, [b'\t', b'a'..=b'z', ..] | b"#APP");
             is_inline = text == b"#APP" || (is_inline && text != b"#NO_APP");
             match (row(text).ok().map(|(_, row)| row).filter(|_| !is_inline), &mut routine) {
-                (Some(Row::File(number, name)), _) => {
-                    files.insert(number, source_name(&name).into());
+                (Some(Row::File(number, spelt)), _) => {
+                    let name = name(&spelt.to_path_lossy());
+                    files.insert(number, source_name(name.as_os_str().as_encoded_bytes()).into());
                 }
                 (Some(Row::Location(file, number)), _) => {
                     line = files.get(&file).map(|file| (file.clone(), number));

@@ -15,7 +15,7 @@ use crate::{Error, Result};
 
 const BLOCKS: u32 = 0x0141_0000;
 const ARCS: u32 = 0x0143_0000;
-const LINES: u32 = 0x0145_0000;
+pub(super) const LINES: u32 = 0x0145_0000;
 
 const ON_TREE: u32 = 1;
 const FAKE: u32 = 2;

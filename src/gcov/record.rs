@@ -41,6 +41,15 @@ impl Version {
         le_u32.flat_map(|length| take(self.bytes(length))).parse(input)
     }
 
+    /// Writes what [`Self::sized`] reads, padded to the unit of the length field.
+    pub fn put_sized(self, output: &mut Vec<u8>, content: &[u8]) {
+        let length = content.len().div_ceil(self.bytes(1)) as u32;
+        output.extend(length.to_le_bytes());
+        let end = output.len() + self.bytes(length);
+        output.extend(content);
+        output.resize(end, 0);
+    }
+
     /// A string, without its terminator and padding.
     pub fn string(self, input: &[u8]) -> Parsed<'_, &[u8]> {
         let (rest, padded) = self.sized(input)?;
@@ -89,6 +98,18 @@ pub(super) struct File<'a> {
 impl<'a> File<'a> {
     /// The header, and what follows it.
     pub fn header(&self) -> Result<(&'a [u8], Header)> {
+        let (rest, header) = self.header_of_any_release()?;
+        let version = header.version;
+        if !RELEASES.contains(&version.major()) {
+            let problem = format!("the format's version, {version}, is not supported");
+            let cure = format!("compile with GCC {} to {}", RELEASES.start(), RELEASES.end());
+            return Err(Error::in_file(self.path, problem, cure));
+        }
+        Ok((rest, header))
+    }
+
+    /// The same, taking an unknown release to write as the nearest known one does.
+    pub fn header_of_any_release(&self) -> Result<(&'a [u8], Header)> {
         let magic: Vec<u8> = self.kind.bytes().rev().collect();
         let start: Parsed<_> = (tag(&magic[..]), le_u32, le_u32).parse(self.bytes);
         let Ok((rest, (_, version, stamp))) = start else {
@@ -100,11 +121,6 @@ impl<'a> File<'a> {
             return Err(Error::in_file(self.path, problem, self.cure));
         };
         let version = Version(version.to_be_bytes());
-        if !RELEASES.contains(&version.major()) {
-            let problem = format!("the format's version, {version}, is not supported");
-            let cure = format!("compile with GCC {} to {}", RELEASES.start(), RELEASES.end());
-            return Err(Error::in_file(self.path, problem, cure));
-        }
         // The .gcno's checksum is always 0, so there is nothing to compare the .gcda's with.
         let checksum: Parsed<_> = take(if version.major() < 12 { 0_usize } else { 4 }).parse(rest);
         let (rest, _) = checksum.map_err(|_| self.damaged(rest))?;

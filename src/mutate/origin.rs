@@ -3,11 +3,12 @@
 //! A source line is its preprocessed line with a gap for each macro. A token between two gaps has
 //! a place only if the leftmost and the rightmost way to fit the line agree on it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
 use crate::csource::unit::{Code, Span};
-use crate::csource::{self, TokenKind};
+use crate::csource::{self, Numbering, TokenKind};
+use crate::spectra::Location;
 
 /// Longer lines are generated, and fitting them would be slow.
 const MOST_TOKENS: usize = 2000;
@@ -16,7 +17,12 @@ pub(super) struct Origins<'a> {
     code: &'a Code<'a>,
     /// For each token, the column of a change that starts with it, and of one that ends with it.
     edges: Vec<[Option<usize>; 2]>,
+    /// By its first token, where each line that has edges was written, as an editor counts.
+    lines: BTreeMap<usize, Location>,
 }
+
+/// A file's lines by where they are reported, each with its own number and its tokens.
+type Lines<'a> = HashMap<Location, Vec<(u32, Vec<Written<'a>>)>>;
 
 /// A token of the source.
 struct Written<'a> {
@@ -28,33 +34,43 @@ struct Written<'a> {
 impl<'a> Origins<'a> {
     pub fn new(code: &'a Code<'a>, source: &csource::Program<'_>) -> Self {
         let mut edges = vec![[None; 2]; code.all().end];
-        let mut files = HashMap::new();
+        let (mut files, mut lines) = (HashMap::new(), BTreeMap::new());
+        let reported = BTreeSet::from_iter(code.files());
         let own: Vec<_> = code.all().filter(|&at| !code.in_system_header(at)).collect();
         for line in own.chunk_by(|&a, &b| a + 1 == b && code.is_on_line_of(a, b)) {
-            let location = code.location(line[0]);
-            let lines = files
-                .entry(location.file)
-                .or_insert_with_key(|file| source.file(file).map(written).unwrap_or_default());
-            if let Some(written) = lines.get(&location.line)
-                && line.len() <= MOST_TOKENS
-            {
-                let expanded: Vec<_> = line.iter().map(|&at| code.word(at)).collect();
-                fit(written, &expanded, &mut edges[line[0]..][..line.len()]);
+            let (location, holder) = (code.location(line[0]), code.holder(line[0]));
+            // What the build has generated is changed where its `#line` directives point.
+            let file = if source.file(holder).is_some() { holder } else { &location.file };
+            let known = files.entry(file.to_owned()).or_insert_with(|| {
+                source.file(file).map(|text| written(file, text, &reported)).unwrap_or_default()
+            });
+            let expanded: Vec<_> = line.iter().map(|&at| code.word(at)).collect();
+            let candidates = known.get(&location).filter(|_| line.len() <= MOST_TOKENS);
+            let mut fitting = candidates.into_iter().flatten().filter_map(|(number, written)| {
+                let mut edges = vec![[None; 2]; line.len()];
+                fit(written, &expanded, &mut edges);
+                edges.iter().flatten().any(Option::is_some).then_some((*number, edges))
+            });
+            // Directives may give several lines one number.
+            if let (Some((number, fitted)), None) = (fitting.next(), fitting.next()) {
+                edges[line[0]..][..line.len()].copy_from_slice(&fitted);
+                lines.insert(line[0], Location { file: file.to_owned(), line: number });
             }
         }
-        Self { code, edges }
+        Self { code, edges, lines }
     }
 
-    /// The bytes of their source line that gave exactly these tokens.
-    pub fn columns(&self, tokens: &Span) -> Option<Range<usize>> {
+    /// The source line, and the bytes of it, that gave exactly these tokens.
+    pub fn place(&self, tokens: &Span) -> Option<(Location, Range<usize>)> {
         let last = tokens.end - 1;
         let columns = self.edges[tokens.start][0]?..self.edges[last][1]?;
-        self.code.is_on_line_of(tokens.start, last).then_some(columns)
+        let (_, line) = self.lines.range(..=tokens.start).next_back()?;
+        self.code.is_on_line_of(tokens.start, last).then(|| (line.clone(), columns))
     }
 }
 
-/// The tokens of each line that has any.
-fn written(text: &[u8]) -> HashMap<u32, Vec<Written<'_>>> {
+/// The lines of the file at `path` that have tokens.
+fn written<'a>(path: &str, text: &'a [u8], reported: &BTreeSet<&str>) -> Lines<'a> {
     let starts = csource::line_starts(text);
     let mut lines = HashMap::<_, Vec<_>>::new();
     for token in csource::tokens(text).filter(|token| token.is_code() && !token.in_directive) {
@@ -65,7 +81,11 @@ fn written(text: &[u8]) -> HashMap<u32, Vec<Written<'_>>> {
             columns: token.range.start - start..token.range.end - start,
         });
     }
-    lines
+    let (numbering, mut placed) = (Numbering::of(path, text, reported), Lines::new());
+    for (number, tokens) in lines {
+        placed.entry(numbering.place(number)).or_default().push((number, tokens));
+    }
+    placed
 }
 
 /// The runs of tokens between the macros, which are the names that preprocessing has removed.

@@ -57,8 +57,8 @@ impl Finder<'_> {
         let mutant = |Change { operator, tokens, template }| {
             let (first, last) = (tokens.start, tokens.end - 1);
             let location = code.location(first);
-            let edit = self.origins.columns(&tokens).map(|columns| Edit {
-                location: location.clone(),
+            let edit = self.origins.place(&tokens).map(|(location, columns)| Edit {
+                location,
                 columns,
                 template: String::clone(&template),
             });

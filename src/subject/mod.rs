@@ -165,7 +165,8 @@ impl Version {
 
     /// Itself with one change, unless its sources have no such place.
     pub(crate) fn edited(&self, edit: &Edit) -> Option<Self> {
-        let (mut edited, path) = (self.clone(), edit.location.file.as_ref());
+        let (mut edited, path) =
+            (self.clone(), &self.sources.resolve(edit.location.file.as_ref())?);
         let content = Entry::plain_file(edit.apply(self.sources.file(path)?)?);
         edited.sources.insert(path, content).ok()?;
         Some(edited)

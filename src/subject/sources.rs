@@ -13,7 +13,7 @@ use nom::character::complete::{char, space0};
 use nom::sequence::{delimited, preceded};
 use nom::{IResult, Parser};
 
-use super::volume::{Budget, Kind, Volume, is_hidden};
+use super::volume::{Budget, Kind, Volume, is_hidden, route};
 use super::{Entry, FileTree};
 use crate::text::without_bom;
 use crate::{Error, Result};
@@ -25,6 +25,8 @@ pub(crate) struct SourceFolder<'a> {
     path: &'a Path,
     /// The C files at its top, and its headers at any depth.
     listed: BTreeSet<PathBuf>,
+    /// Its links that stay inside it, each with the path without links that it leads to.
+    links: BTreeMap<PathBuf, PathBuf>,
     budget: Budget,
     /// Files that have been read or changed; `None` stands for a deleted one.
     known: BTreeMap<PathBuf, Option<Arc<[u8]>>>,
@@ -34,14 +36,20 @@ impl<'a> SourceFolder<'a> {
     /// The folder at `path`, less its hidden folders and those that `excluded` gives from its top.
     pub(crate) fn open(volume: &'a Volume, path: &'a Path, excluded: &[PathBuf]) -> Result<Self> {
         let enter = |folder: &Path| is_visible(folder) && !excluded.iter().any(|e| e == folder);
-        let listed = volume
-            .walk(path, enter)?
+        let (entries, top) = (volume.walk(path, enter)?, volume.resolve(path));
+        let links =
+            entries.iter().filter(|(_, kind)| *kind == Kind::Link).filter_map(|(name, _)| {
+                let target = volume.resolve(&path.join(name))?;
+                Some((name.clone(), target.strip_prefix(top.as_ref()?).ok()?.to_owned()))
+            });
+        let links = links.collect();
+        let listed = entries
             .into_iter()
             .filter(|(name, _)| is_header(name) || is_default_unit(name))
             .filter(|(name, kind)| *kind == Kind::File || volume.is_file(&path.join(name)))
             .map(|(name, _)| name)
             .collect();
-        Ok(Self { volume, path, listed, budget: Budget::default(), known: BTreeMap::new() })
+        Ok(Self { volume, path, listed, links, budget: Budget::default(), known: BTreeMap::new() })
     }
 
     /// A folder that holds just the files of `tree`. Messages put them below the file `path`.
@@ -51,10 +59,14 @@ impl<'a> SourceFolder<'a> {
             Entry::Folder | Entry::Link(_) => None,
         });
         let known: BTreeMap<_, _> = known.collect();
+        let links = tree.entries().filter(|(_, entry)| matches!(entry, Entry::Link(_)));
+        let links = links.filter_map(|(name, _)| Some((name.to_owned(), tree.resolve(name)?)));
+        let links: BTreeMap<_, _> = links.collect();
         Self {
             volume,
             path,
-            listed: known.keys().cloned().collect(),
+            listed: known.keys().chain(links.keys()).cloned().collect(),
+            links,
             budget: Budget::default(),
             known,
         }
@@ -64,7 +76,6 @@ impl<'a> SourceFolder<'a> {
     pub(super) fn applied_to(&self, original: &FileTree) -> Result<FileTree> {
         let mut tree = original.clone();
         for (name, content) in &self.known {
-            let name = &original.resolve(name).unwrap_or_else(|| name.clone());
             let Some(bytes) = content.clone() else {
                 tree.remove(name);
                 continue;
@@ -84,8 +95,38 @@ impl<'a> SourceFolder<'a> {
         })
     }
 
+    /// The path without links or dots that `name` leads to, unless it leaves the folder. Also the
+    /// links on the way and the folders that it climbs out of, which a copy needs as well.
+    fn follow(&self, name: &Path) -> Option<(PathBuf, Vec<(PathBuf, Entry)>)> {
+        let (mut reached, mut passed) = (PathBuf::new(), Vec::new());
+        for part in name.components() {
+            match part {
+                Component::Normal(name) => reached.push(name),
+                Component::CurDir => {}
+                Component::ParentDir if reached.file_name().is_some() => {
+                    let is_there = self.volume.is_folder(&self.path.join(&reached))
+                        || self.links.values().any(|target| *target == reached);
+                    passed.extend(is_there.then(|| (reached.clone(), Entry::Folder)));
+                    reached.pop();
+                }
+                _ => return None,
+            }
+            if let Some(target) = self.links.get(&reached) {
+                passed.push((reached.clone(), Entry::Link(route(&reached, target))));
+                reached.clone_from(target);
+            }
+        }
+        Some((reached, passed))
+    }
+
+    /// The name under which the file `name` is kept.
+    fn real(&self, name: &Path) -> PathBuf {
+        self.follow(name).map_or_else(|| name.to_owned(), |(real, _)| real)
+    }
+
     /// The content of the file `name`, if there is one.
     pub(crate) fn read(&mut self, name: &Path) -> Result<Option<Arc<[u8]>>> {
+        let name = &self.real(name);
         if let Some(content) = self.known.get(name) {
             return Ok(content.clone());
         }
@@ -100,7 +141,7 @@ impl<'a> SourceFolder<'a> {
 
     /// Whether a selection has taken the file `name`, or a change has made it.
     pub(super) fn is_in_use(&self, name: &Path) -> bool {
-        matches!(self.known.get(name), Some(Some(_)))
+        matches!(self.known.get(&self.real(name)), Some(Some(_)))
     }
 
     /// Replaces, adds or, given `None`, deletes the file `name`.
@@ -110,7 +151,7 @@ impl<'a> SourceFolder<'a> {
         } else {
             self.listed.remove(name);
         }
-        self.known.insert(name.to_owned(), content);
+        self.known.insert(self.real(name), content);
     }
 
     /// Lays the files of the folder at `path` over its own.
@@ -136,13 +177,19 @@ impl<'a> SourceFolder<'a> {
         let searched = include_folders(flags);
         let mut pending = units.to_vec();
         pending.extend(self.listed.iter().filter(|name| is_header(name)).cloned());
-        let mut tree = FileTree::default();
-        while let Some(name) = pending.pop() {
-            if tree.get(&name).is_some() {
+        let (mut tree, mut searched_from) = (FileTree::default(), BTreeSet::new());
+        let units = Vec::from_iter(units.iter().map(|unit| self.real(unit)));
+        while let Some(spelt) = pending.pop() {
+            let Some((name, passed)) = self.follow(&spelt) else { continue };
+            let Some(content) = self.read(&name)? else { continue };
+            for (path, entry) in passed {
+                self.insert(&mut tree, &path, entry)?;
+            }
+            // The compiler looks for a file's includes beside a link to it, not beside the file.
+            let own_folder = self.real(spelt.parent().unwrap_or(&spelt));
+            if !searched_from.insert((own_folder.clone(), name.clone())) {
                 continue;
             }
-            let Some(content) = self.read(&name)? else { continue };
-            let own_folder = name.parent().unwrap_or(&name);
             for (line, number) in without_bom(&content).lines().zip(1..) {
                 let Ok((_, included)) = include(line) else { continue };
                 let beside = own_folder.join(included);
@@ -155,10 +202,16 @@ impl<'a> SourceFolder<'a> {
                          `files`",
                     ));
                 }
-                pending.extend(simplified(&beside));
-                pending.extend(searched.iter().filter_map(|f| simplified(&f.join(included))));
+                pending.push(beside);
+                pending.extend(searched.iter().map(|folder| folder.join(included)));
             }
             self.insert(&mut tree, &name, Entry::plain_file(content))?;
+        }
+        // A flag or a macro may name a file by a link that no `#include` line shows.
+        for (link, target) in &self.links {
+            if tree.get(target).is_some() {
+                self.insert(&mut tree, link, Entry::Link(route(link, target)))?;
+            }
         }
         Ok(tree)
     }
@@ -166,7 +219,7 @@ impl<'a> SourceFolder<'a> {
     /// Whether `name` climbs out of the folder to a file, which a build in a copy would not find.
     fn is_outside(&self, name: &Path) -> bool {
         name.is_relative()
-            && simplified(name).is_none()
+            && self.follow(name).is_none()
             && self.volume.is_file(&self.path.join(name))
     }
 }

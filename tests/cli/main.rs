@@ -18,6 +18,7 @@ mod mishaps;
 mod mutation;
 mod outputs;
 mod projects;
+mod recorded;
 mod report;
 mod resident;
 mod seed;

@@ -318,14 +318,12 @@ fn probes_generators_and_other_languages_are_sorted_out() {
 }
 
 #[test]
-fn a_shared_library_keeps_its_private_names_or_is_refused() {
+fn a_program_replaces_the_names_that_its_shared_library_exports() {
     let command = "gcc -shared -fPIC own.c -o libown.so && gcc p.c -L. -lown -o p";
     let source = "int own(void);\nint help(void) { return 1; }\nint main(void) { return own(); }\n";
     let lab = Lab::with_subject(source, "a\n", &format!("build.command = '{command}'"), 0);
     lab.write("s/own.c", "int help(void) { return 2; }\nint own(void) { return help(); }\n");
     assert_eq!(Vec::from_iter(covered(&lab, "s", 1)), ["own.c:2", "p.c:2", "p.c:3"]);
-    lab.edit("s/own.c", "int help", "__attribute__((visibility(\"hidden\"))) int help");
-    assert_has(&lab.error("collect s --store cache"), &["p.c defines `help`, and so does own.c"]);
 }
 
 #[test]

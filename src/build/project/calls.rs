@@ -1,216 +1,210 @@
-//! One recorded call of the compiler: its sources, and those of its flags that our build keeps.
+//! One recorded call of the compiler: its sources, and the flags that they were compiled with.
 
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use super::arguments::{self, Argument};
 use super::command::Built;
 use crate::build::blueprint::{Language, Unit};
+use crate::build::names::TOP;
 use crate::error::{IoContext, Result};
 
-/// Options whose value is a path, either in the same word or in the next.
-const WITH_PATH: [&str; 7] =
-    ["-I", "-iquote", "-isystem", "-idirafter", "-include", "-imacros", "-L"];
-/// Other options that may take the next word.
-const WITH_VALUE: &str = "-o -x -D -U -l -u -T -z -e -B -MF -MT -MQ -Xlinker -Xassembler \
-    -Xpreprocessor --param --sysroot -isysroot -iprefix -iwithprefix -aux-info -dumpbase -dumpdir";
-
-/// How the flags start that decide what a unit means. Those for warnings, optimization, debugging,
-/// dependencies and linking are not among them.
-const KEPT: &str = "-D -U -I -i -f -m -x -std= --std= -ansi -pthread -nostdinc -trigraphs -undef \
-    --sysroot -Wa, -Wp,-D -Wp,-U -Xassembler @";
-/// The exceptions: hardening, instrumentation, and what concerns the object's form.
-const OVERRIDDEN: &str = "-D_FORTIFY_SOURCE -Wp,-D_FORTIFY_SOURCE -fPI -fpi -flto -ffat-lto -fuse- \
-    -fstack- -fcf-protection -fhardened -ftrivial-auto-var-init -fzero-call-used-regs -fsanitize \
-    -fprofile -ftest-coverage -fcondition-coverage -fanalyzer -fdiagnostics -ffunction-sections \
-    -fno-data-sections -fwhole-program -ffile-prefix-map -fdebug-prefix-map -fmacro-prefix-map \
-    -fno-asynchronous-unwind-tables -fno-unwind-tables -fomit-frame-pointer -fno-plt -fdeps- \
-    -fmodule";
+/// Options that change no code: for outputs, warnings, debugging, dependencies and reports.
+pub(super) const INERT: &str = "-c -o -pipe -v -H -P -C -CC -Q -w -W* -pedantic* -g* -M* -d* \
+    -aux-info -save-temps* -time* -pass-exit-codes -wrapper -fdiagnostics* -fno-diagnostics* \
+    -fmessage-length* -fanalyzer* -fdump-* -fopt-info* -fstack-usage -fcallgraph-info* -fdeps-* \
+    -fmodule* -fpch-* -fdirectives-only -fdebug-prefix-map*";
+/// Options for what our build decides itself: optimization, coverage, and the form of the object.
+pub(super) const OVERRIDDEN: &str = "-flto* -ffat-lto* -fwhole-program -fuse-linker-plugin \
+    -coverage -fprofile* -ftest-coverage -fcondition-coverage -fpath-coverage -fauto-profile* \
+    -fbranch-probabilities -ffunction-sections -fno-data-sections -fomit-frame-pointer -fno-plt \
+    -fno-asynchronous-unwind-tables -fno-unwind-tables";
+/// Instrumentation that cannot share a process with our runtime.
+pub(super) const INSTRUMENTING: &str = "-fsanitize* -p -pg -fsplit-stack";
+/// Options that only a link reads.
+const LINKING: &str = "-Xlinker -l -L -u -T* -z -e -r -s -shared* -static* -pie -no-pie -rdynamic \
+    -export-dynamic -symbolic -nostdlib -nostartfiles -nodefaultlibs -nolibc -fuse-ld*";
+/// The warnings from which we learn whether `main` returns a value.
+const HEEDED: &str = "-Wno-main -Wno-return-type";
+/// The options of a compile whose value is a path.
+const WITH_PATH: &str = "-I -iquote -isystem -idirafter -include -imacros";
 
 pub(super) struct Call<'a> {
-    built: &'a Built<'a>,
+    pub built: &'a Built<'a>,
     pub number: u32,
     pub date: SystemTime,
-    /// Where it ran, as the command saw it.
+    /// Where it ran. In this and in the arguments, the source folder is [`TOP`].
     folder: PathBuf,
-    arguments: Vec<Argument>,
-}
-
-enum Argument {
-    /// With its value, if that was the next word.
-    Option(String, Option<String>),
-    /// With its place among the words.
-    Input(String, usize),
+    /// Whether it called `c++` or `g++`.
+    pub is_for_cxx: bool,
+    pub arguments: Vec<Argument>,
 }
 
 /// A source that a call compiled.
 pub(super) struct Source {
     pub unit: Unit,
-    /// Where the compiler ran, from the top of the source folder.
-    pub folder: PathBuf,
     /// Where the record holds a copy, if the command generated it.
     pub copy: PathBuf,
+    /// An option that it was compiled with, and that our build cannot take.
+    pub lost: Option<String>,
+}
+
+/// An input that is compiled rather than linked.
+struct Compiled<'a> {
+    spelling: &'a str,
+    place: usize,
+    /// What `-x` has said of it.
+    stated: Option<&'a str>,
+    language: Language,
 }
 
 impl<'a> Call<'a> {
     pub fn read(built: &'a Built<'a>, number: u32) -> Result<Self> {
         let path = built.record.join(number.to_string());
-        let text = String::from_utf8(fs::read(&path).cannot("read", &path)?).map_err(|_| {
+        let bytes = built.with_fixed_top(&fs::read(&path).cannot("read", &path)?);
+        let text = String::from_utf8(bytes).map_err(|_| {
             let problem = "the build command gives the compiler a name or flag that is not UTF-8";
             built.error(problem, "rename the file, or write the flag with escapes")
         })?;
-        let mut words = text.split_terminator('\0').map(str::to_owned);
+        let mut words = text.split_terminator('\0');
         let folder = words.next().unwrap_or_default().into();
-        let (mut words, mut arguments) = (words.enumerate(), Vec::new());
-        while let Some((place, word)) = words.next() {
-            let takes_value = WITH_VALUE.split_whitespace().chain(WITH_PATH).any(|it| it == word);
-            arguments.push(match word.starts_with(['-', '@']) {
-                true => Argument::Option(
-                    word,
-                    takes_value.then(|| words.next()).flatten().map(|it| it.1),
-                ),
-                false => Argument::Input(word, place),
-            });
-        }
+        let is_for_cxx = words.next().is_some_and(|name| name.ends_with("++"));
         let date = fs::metadata(&path).and_then(|file| file.modified()).cannot("read", &path)?;
-        Ok(Self { built, number, date, folder, arguments })
+        Ok(Self { built, number, date, folder, is_for_cxx, arguments: arguments::parse(words) })
     }
 
-    /// `path` from the top of the source folder if it leads into that, and otherwise absolute.
-    pub fn locate(&self, path: &str) -> PathBuf {
-        locate(self.built, &self.folder, path)
+    /// All that the command has made, in no order.
+    pub fn all(built: &'a Built<'a>) -> impl Iterator<Item = Self> {
+        let files = fs::read_dir(&built.record).into_iter().flatten().flatten();
+        files.filter_map(|file| Self::read(built, file.file_name().to_str()?.parse().ok()?).ok())
     }
 
-    fn options(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
-        self.arguments.iter().filter_map(|argument| match argument {
-            Argument::Option(option, value) => Some((option.as_str(), value.as_deref())),
-            Argument::Input(..) => None,
+    /// The file that it means by `path`: from the top of the source folder, or else absolute.
+    pub fn locate(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.built.locate(&self.folder.join(path))
+    }
+
+    /// The values that it gives to `option`.
+    pub fn values(&self, option: &str) -> impl Iterator<Item = &str> {
+        self.arguments.iter().filter_map(move |argument| match argument {
+            Argument::Pair(own, value) if *own == option => Some(value.as_str()),
+            _ => None,
         })
     }
 
     pub fn makes_shared_library(&self) -> bool {
-        self.options().any(|(option, _)| option == "-shared")
+        self.arguments.iter().any(|it| it.is_among("-shared"))
     }
 
-    /// The source that the call names as `name`.
+    /// The flag with which it asks for optimization.
+    pub fn optimization(&self) -> Option<String> {
+        let last = self.arguments.iter().rfind(|it| it.is_among("-O*"))?;
+        last.words().pop().filter(|flag| flag != "-O0")
+    }
+
+    /// Whether the input at `place` is a source.
+    pub fn compiles(&self, place: usize) -> bool {
+        self.compiled().any(|it| it.place == place)
+    }
+
+    fn compiled(&self) -> impl Iterator<Item = Compiled<'_>> {
+        let mut stated = None;
+        self.arguments.iter().filter_map(move |argument| {
+            if let Argument::Pair("-x", language) = argument {
+                stated = Some(language.as_str()).filter(|&it| it != "none");
+            }
+            let Argument::Input(spelling, place) = argument else { return None };
+            let language = match stated.or_else(|| Path::new(spelling).extension()?.to_str())? {
+                "c" if self.is_for_cxx && stated.is_none() => {
+                    let (place, language) = (*place, Language::CPlusPlus);
+                    return Some(Compiled { spelling, place, stated: Some("c++"), language });
+                }
+                "c" | "i" | "cpp-output" => Language::C,
+                "s" | "S" | "sx" | "assembler" | "assembler-with-cpp" => Language::Assembly,
+                "cc" | "cp" | "cpp" | "CPP" | "cxx" | "c++" | "C" | "ii" => Language::CPlusPlus,
+                _ => return None,
+            };
+            Some(Compiled { spelling, place: *place, stated, language })
+        })
+    }
+
+    /// The source whose mark calls it `name`.
     pub fn source(&self, name: &str) -> Result<Source> {
-        let place = self.arguments.iter().find_map(|argument| match argument {
-            Argument::Input(word, place) if word == name => Some(place),
-            _ => None,
-        });
-        let source = self.locate(name);
-        let Some(place) = place.filter(|_| source.is_relative()) else {
+        // A prefix map may have changed the start of the name.
+        let likeness = |it: &Compiled<'_>| {
+            let ends = it.spelling.bytes().rev().zip(name.bytes().rev());
+            (it.spelling == name, ends.take_while(|(own, marked)| own == marked).count())
+        };
+        let found = self.compiled().filter(|it| it.spelling != "-").max_by_key(likeness);
+        let found = found.map(|it| (self.locate(it.spelling), it));
+        let Some((source, found)) = found.filter(|(source, _)| source.is_relative()) else {
             return Err(self.built.error(
                 format!("the build command compiles `{name}`, which is no file in the source folder"),
                 "set `source` to a folder that holds all of the project, and configure it in `command`",
             ));
         };
-        let language = match source.extension().and_then(|extension| extension.to_str()) {
-            Some("s" | "S" | "sx") => Language::Assembly,
-            Some("cc" | "cpp" | "cxx" | "c++" | "C") => Language::CPlusPlus,
-            _ => Language::C,
+        let mut flags = self.compile_flags();
+        if found.language == Language::C {
+            flags.extend(self.built.remedy.compiling.iter().map(|&flag| flag.to_owned()));
+        }
+        flags.extend(found.stated.map(|language| format!("-x{language}")));
+        let folder = Some(self.locate(".")).filter(|it| it.is_relative()).unwrap_or_default();
+        let unit = Unit {
+            source: source.into(),
+            folder: folder.into(),
+            spelling: self.replayed(found.spelling).into(),
+            language: found.language,
+            flags,
         };
+        let lost = self.arguments.iter().find(|it| it.is_among(INSTRUMENTING));
         Ok(Source {
-            unit: Unit { source: source.into(), language, flags: self.compile_flags() },
-            folder: self.locate("."),
-            copy: self.built.record.join(format!("{}.{place}", self.number)),
+            unit,
+            copy: self.built.record.join(format!("{}.{}", self.number, found.place)),
+            lost: lost.and_then(|it| it.words().pop()),
         })
     }
 
-    /// With their paths from the top of the source folder.
+    /// `path` as our compiler is given it. Only a call from outside the source folder is not
+    /// repeated where it ran.
+    fn replayed(&self, path: &str) -> String {
+        match self.locate(path) {
+            file if self.locate(".").is_absolute() && file.is_relative() => {
+                Path::new(TOP).join(file).display().to_string()
+            }
+            _ => path.to_owned(),
+        }
+    }
+
     fn compile_flags(&self) -> Vec<String> {
-        let mut flags = Vec::new();
-        for (option, value) in self.options() {
-            let whole = [option, value.unwrap_or_default()].concat();
-            let is_among = |starts: &str| starts.split_whitespace().any(|it| whole.starts_with(it));
-            if !is_among(KEPT) || is_among(OVERRIDDEN) {
-                continue;
+        let words = |argument: &Argument| match argument {
+            Argument::Pair(option, path) if argument.is_among(WITH_PATH) => {
+                Argument::Pair(option, self.replayed(path)).words()
             }
-            let split = |start: &'static str| Some((start, whole.strip_prefix(start)?));
-            match WITH_PATH.into_iter().chain(["@"]).find_map(split) {
-                Some((option, path)) => {
-                    let located = self.locate(path);
-                    // These look where the compiler runs, and then where `#include` does.
-                    let is_searched = ["-include", "-imacros"].contains(&option)
-                        && !self.built.top.join(&located).exists();
-                    let path = if is_searched { Path::new(path) } else { &located };
-                    flags.push(format!("{option}{}", path.display()));
-                }
-                None => flags.extend([option].into_iter().chain(value).map(str::to_owned)),
-            }
+            _ => argument.words(),
+        };
+        let own = self.arguments.iter().filter(|it| !it.is_among("-Xpreprocessor"));
+        let mut flags = Vec::from_iter(own.filter(|it| is_kept(it)).flat_map(words));
+        // Given to the preprocessor itself, these two name their output as `-MF` does.
+        let passed = self.values("-Xpreprocessor");
+        let passed = passed.map(|word| if matches!(word, "-MD" | "-MMD") { "-MF" } else { word });
+        for argument in arguments::parse(passed).iter().filter(|it| is_kept(it)) {
+            flags.extend(words(argument).into_iter().flat_map(|it| ["-Xpreprocessor".into(), it]));
         }
         flags
     }
-
-    /// Its linker's flags that wrap or define symbols.
-    pub fn joining_flags(&self) -> Vec<String> {
-        self.linker_options(&["--wrap", "--defsym"])
-            .map(|(it, value)| format!("-Wl,{it}={value}"))
-            .collect()
-    }
-
-    /// Its flags for libraries from outside the project, whose own are those that `is_own` knows by
-    /// names such as `libz`.
-    pub fn library_flags(&self, is_own: impl Fn(&str) -> bool) -> Vec<String> {
-        let outside = |path: &str| {
-            Some(self.locate(path)).filter(|it| it.is_absolute()).map(|it| it.display().to_string())
-        };
-        let flag = |argument: &Argument| match argument {
-            Argument::Input(path, _) => outside(path).filter(|path| Path::new(path).exists()),
-            Argument::Option(option, value) => {
-                let whole = [option, value.as_deref().unwrap_or_default()].concat();
-                if let Some(folder) = whole.strip_prefix("-L") {
-                    outside(folder).map(|folder| format!("-L{folder}"))
-                } else if let Some(name) = whole.strip_prefix("-l") {
-                    let name = name.strip_prefix(':').map_or(format!("lib{name}"), str::to_owned);
-                    (!is_own(library_name(&name).unwrap_or(&name))).then_some(whole)
-                } else {
-                    ["-pthread", "-fopenmp", "-rdynamic"].contains(&&*whole).then_some(whole)
-                }
-            }
-        };
-        let searched = self.linker_options(&["-rpath"]).flat_map(|(_, list)| list.split(':'));
-        let searched = searched.filter_map(outside).map(|folder| format!("-Wl,-rpath,{folder}"));
-        self.arguments.iter().filter_map(flag).chain(searched).collect()
-    }
-
-    /// Those of the `wanted` options that it passes to the linker, each with its value.
-    fn linker_options(&self, wanted: &[&str]) -> impl Iterator<Item = (&str, &str)> {
-        let lists = self.options().filter_map(|(option, value)| match option {
-            "-Xlinker" => value,
-            _ => option.strip_prefix("-Wl,"),
-        });
-        let mut words = lists.flat_map(|list| list.split(','));
-        let mut found = Vec::new();
-        while let Some(word) = words.next() {
-            match word.split_once('=') {
-                Some((option, value)) if wanted.contains(&option) => found.push((option, value)),
-                None if wanted.contains(&word) => found.extend(words.next().map(|it| (word, it))),
-                _ => {}
-            }
-        }
-        found.into_iter()
-    }
 }
 
-/// `libz` for `libz.a` or `libz.so.1`.
-pub(super) fn library_name(file: &str) -> Option<&str> {
-    let shared = || file.strip_suffix(".so").or(file.split_once(".so.").map(|(name, _)| name));
-    file.strip_suffix(".a").or_else(shared)
-}
-
-/// Where `path` leads from `folder`: from the top of the source folder if into that, or absolute.
-pub(super) fn locate(built: &Built<'_>, folder: &Path, path: &str) -> PathBuf {
-    let mut whole = PathBuf::new();
-    for part in built.seen_top.join(folder).join(path).components() {
-        match part {
-            Component::ParentDir => _ = whole.pop(),
-            part => whole.push(part),
-        }
-    }
-    match whole.strip_prefix(&built.seen_top) {
-        Ok(inner) if inner.as_os_str().is_empty() => ".".into(),
-        Ok(inner) => inner.to_owned(),
-        Err(_) => whole,
+/// Whether our compile takes an argument. It takes every option that is not known to be needless.
+fn is_kept(argument: &Argument) -> bool {
+    match argument {
+        Argument::Input(..) => false,
+        // It needs optimization.
+        Argument::Pair("-D", definition) => !definition.starts_with("_FORTIFY_SOURCE"),
+        // Some warnings are errors unless they are switched off.
+        _ if argument.is_among("-Wno-*") => !argument.is_among(HEEDED),
+        _ => !["-O* -x", INERT, OVERRIDDEN, INSTRUMENTING, LINKING]
+            .iter()
+            .any(|it| argument.is_among(it)),
     }
 }

@@ -2,48 +2,69 @@
 # Stands in for the compiler while a project's command runs. It records each call, and marks what
 # the call makes with its number, so that an executable tells which calls went into it.
 # Capitals between @ signs are replaced when this file is written out.
-compiler=@COMPILER@ record=@RECORD@
+compiler=@COMPILER@ record=@RECORD@ tools=@TOOLS@
+
+# The compiler may be a wrapper that looks for the real one on PATH, and must not find us there.
+case $PATH in *"$tools":*)
+  before=${PATH%%"$tools":*}
+  PATH=${PATH#*"$tools":}${before:+:${before%:}} ;;
+esac
 
 # A probe must see the compiler as it is.
 case "$PWD/ $*" in */CMakeTmp/* | */CMakeScratch/* | */CompilerId* | *conftest*) exec "$compiler" "$@" ;; esac
 
-has_input= links=yes
-for word; do
-  case $word in
-    -M | -MM) LD_PRELOAD= exec "$compiler" "$@" ;;
-    -E | -S) exec "$compiler" "$@" ;;
-    -c | -r) links= ;;
-    -*) ;;
-    *) has_input=yes ;;
-  esac
-done
-[ "$has_input" ] || exec "$compiler" "$@"
+# Records the call, or fails if it makes no object and no executable.
+note() {
+  has_input= links=yes assembly= previous=
+  for word; do
+    case $previous in -Xlinker | -Xassembler | -Xpreprocessor | --for-linker | --for-assembler)
+      previous=
+      continue ;;
+    esac
+    case $word in
+      -M | -MM | --dependencies | --user-dependencies) unset LD_PRELOAD; return 1 ;;
+      -E | -S | --preprocess | --assemble) return 1 ;;
+      -c | -r | --compile) links= ;;
+      [!-]*) has_input=yes ;;
+    esac
+    previous=$word
+  done
+  [ "$has_input" ] || return 1
 
-# What this call reads is known from its record, and need not be watched.
-unset LD_PRELOAD
-call=$$
-set -C
-until true 2>/dev/null >"$record/$call"; do
-  [ -e "$record/$call" ] || exit 1
-  call=$((call + 1))
-done
-cd -P . && printf '%s\0' "$PWD" "$@" >>"$record/$call"
+  # What this call reads is known from its record, and need not be watched.
+  unset LD_PRELOAD
+  call=$$
+  set -C
+  until true 2>/dev/null >"$record/$call"; do
+    [ -e "$record/$call" ] || exit 1
+    call=$((call + 1))
+  done
+  cd -P . && printf '%s\0' "$PWD" "${0##*/}" "$@" >>"$record/$call"
 
-place=0
-for word; do
-  case $word in
-    # make deletes a source that it has generated on the way to an object.
-    *.c) [ "$word" -nt "$record/mark.h" ] && cp -- "$word" "$record/$call.$place" ;;
-    # The preprocessor does not see this one.
-    *.s)
-      printf '.pushsection .faultlab_units\n.asciz "faultlab-unit %s %s"\n.popsection\n' $call "$word" >>"$record/$call.s"
-      set -- "$@" "-Wa,$record/$call.s" ;;
-  esac
-  place=$((place + 1))
-done
+  place=0
+  for word; do
+    case $word in
+      -*) ;;
+      # make deletes a source that it has generated on the way to an object.
+      *.c) [ "$word" -nt "$record/mark.h" ] && cp -- "$word" "$record/$call.$place" ;;
+      # The preprocessor does not see this one.
+      *.s)
+        printf '.pushsection .faultlab_units\n.asciz "faultlab-unit %s %s"\n.popsection\n' $call "$word" >>"$record/$call.s"
+        assembly=-Wa,$record/$call.s ;;
+    esac
+    place=$((place + 1))
+  done
+}
+
+# Response files are read now, as Ninja deletes them after the call.
+case " $*" in
+  *[\ ,]@*) words=$(LC_ALL=C awk -f "$record/expand.awk" words "$@") || exit; eval "note $words" ;;
+  *) note "$@" ;;
+esac || exec "$compiler" "$@"
 
 # Optimization decides which members of an archive are needed, so it is off here too.
-set -- "$@" -O0 -U_FORTIFY_SOURCE -fno-lto -Wno-error -include "$record/mark.h" "-DFAULTLAB_CALL=\"$call\"" @FLAGS@
+set -- @FIRST@ "$@" ${assembly:+"$assembly"} -O0 -U_FORTIFY_SOURCE -fno-lto -Wno-error \
+  -include "$record/mark.h" "-DFAULTLAB_CALL=\"$call\"" @FLAGS@
 # The build id spells "faultlab-link " and the call's number.
-[ "$links" ] && set -- "$@" @LIBS@ -Wl,--no-gc-sections "-Wl,--build-id=0x6661756c746c61622d6c696e6b20$(printf %08x $call)"
+[ "$links" ] && set -- "$@" -Wl,--no-gc-sections @LIBS@ "-Wl,--build-id=0x6661756c746c61622d6c696e6b20$(printf %08x $call)"
 exec "$compiler" "$@"

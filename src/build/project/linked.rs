@@ -12,7 +12,7 @@ use nom::number::complete::be_u32;
 use nom::sequence::separated_pair;
 use walkdir::WalkDir;
 
-use super::calls::{Call, Source, library_name};
+use super::calls::{Call, Source};
 use super::command::Built;
 use crate::build::blueprint::mentions_spawning;
 use crate::error::{IoContext, Result};
@@ -143,6 +143,17 @@ impl<'a> Products<'a> {
             .map(|(call, name)| Call::read(self.built, *call)?.source(name))
             .collect()
     }
+}
+
+/// `libz` for `libz.a` or `libz.so.1`.
+pub(super) fn library_name(file: &str) -> Option<&str> {
+    let shared = || file.strip_suffix(".so").or(file.split_once(".so.").map(|(name, _)| name));
+    file.strip_suffix(".a").or_else(shared)
+}
+
+/// Whether our compiler made any of an object or library. A thin archive only names its members.
+pub(super) fn holds_units(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"!<thin>") || bytes.contains_str(UNIT_MARK) || link_mark(bytes).is_some()
 }
 
 /// The call that linked a file.

@@ -2,13 +2,17 @@
 //!
 //! `command` runs it with a stand-in for the compiler, whose `calls` are recorded. `linked` finds
 //! the calls that went into each executable, and `recipe` keeps all that is needed to repeat them.
+//! `arguments` reads a call's words, `link_flags` picks from a link's, and `remedy` adds to both.
 //! `watch` sees which sources its scripts read, and `outside` when its libraries change.
 
+mod arguments;
 mod calls;
 mod command;
+mod link_flags;
 mod linked;
 mod outside;
 mod recipe;
+mod remedy;
 mod site;
 mod watch;
 
@@ -26,10 +30,16 @@ use crate::store::{Key, KeyBuilder, Store};
 use crate::subject::{Project, Subject, Version};
 
 /// This module's own text, which decides what is built and so belongs in the store's keys.
-pub(super) const DEFINITION: [&str; 9] = [
+pub(super) const DEFINITION: [&str; 15] = [
     command::COMPILER,
     command::MARK,
+    command::EXPANDER,
     watch::WATCHER,
+    include_str!("../names.rs"),
+    include_str!("../relocate.rs"),
+    include_str!("arguments.rs"),
+    include_str!("link_flags.rs"),
+    include_str!("remedy.rs"),
     include_str!("calls.rs"),
     include_str!("command.rs"),
     include_str!("linked.rs"),

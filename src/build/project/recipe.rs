@@ -11,15 +11,17 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::calls::{Source, locate};
+use super::calls::Source;
 use super::command::Built;
+use super::link_flags::LinkFlags;
 use super::linked::Products;
 use super::outside;
 use crate::build::blueprint::{Blueprint, Language, Target, Unit, mentions_spawning};
 use crate::build::link::FIRST_WINS;
-use crate::build::{Toolchain, depends, excerpt};
+use crate::build::{Toolchain, depends, excerpt, relocate};
 use crate::error::{IoContext, Result};
 use crate::store::Record;
+use crate::subject::project::is_compiled;
 use crate::subject::volume::route;
 use crate::subject::{Entry, FileTree, Project, Subject, Version};
 
@@ -35,6 +37,20 @@ pub(in crate::build) struct Recipe {
     /// Whether the command links a program early enough for it to have generated a source.
     has_generator: bool,
     spawns: bool,
+    unlike_own_build: Option<String>,
+}
+
+/// What goes into the programs.
+#[derive(Default)]
+struct Parts {
+    /// Each once, however many programs have it.
+    sources: Vec<Source>,
+    targets: Vec<Target>,
+    /// The other files of the built tree that the links read.
+    linked_files: BTreeSet<PathBuf>,
+    /// Whether any program starts processes or threads.
+    spawns: bool,
+    unlike_own_build: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -56,16 +72,16 @@ impl Recipe {
         toolchain: &Toolchain,
         built: &Built<'_>,
     ) -> Result<(Self, BTreeSet<PathBuf>)> {
+        make_movable(built)?;
         let products = Products::find(built)?;
-        let (sources, targets, spawns) = targets(&products)?;
-        relink(built)?;
+        let Parts { sources, targets, linked_files, spawns, unlike_own_build } = parts(&products)?;
         let mut read = BTreeSet::new();
         for source in &sources {
             read.extend(restore(built, source)?);
         }
         let named_by_lines = read.clone();
         let (inside, mut foreign) = files_read(toolchain, built, &sources)?;
-        read.extend(inside);
+        read.extend(inside.into_iter().chain(linked_files));
         let libs = targets.iter().flat_map(|target| &target.libs).chain(&built.subject.golden.libs);
         foreign.extend(outside::libraries(toolchain, &Vec::from_iter(libs.map(String::as_str)))?);
         let files = kept_files(built, &read)?;
@@ -81,7 +97,9 @@ impl Recipe {
                 of_generators.extend(products.sources(part)?);
             }
         }
-        of_generators.retain(|source| built.top.join(source.unit.source()).exists());
+        of_generators.retain(|Source { unit, .. }| {
+            [unit.source(), unit.folder()].iter().all(|path| built.on_disk(path).exists())
+        });
         let (feeding, of_generators) = files_read(toolchain, built, &of_generators)?;
         foreign.extend(of_generators);
 
@@ -105,6 +123,7 @@ impl Recipe {
             files,
             has_generator: !feeding.is_empty(),
             spawns,
+            unlike_own_build,
         };
         Ok((recipe, foreign))
     }
@@ -138,16 +157,19 @@ impl Recipe {
                 mentions(entry.and_then(Entry::bytes)) && !mentions(project.original.file(path))
             });
         }
-        Blueprint::new(subject, files, self.units.clone(), self.targets.clone(), spawns)
+        Blueprint {
+            is_recorded: true,
+            unlike_own_build: self.unlike_own_build.clone(),
+            ..Blueprint::new(subject, files, self.units.clone(), self.targets.clone(), spawns)
+        }
     }
 }
 
-/// The programs' distinct units, their targets, and whether any starts processes or threads.
-fn targets(products: &Products<'_>) -> Result<(Vec<Source>, Vec<Target>, bool)> {
+fn parts(products: &Products<'_>) -> Result<Parts> {
     let programs: Vec<_> =
         products.programs()?.iter().map(|it| products.with_libraries(it)).collect();
-    let mut targets = vec![Target::default(); programs.len()];
-    let (mut sources, mut numbers) = (Vec::new(), BTreeMap::new());
+    let mut all = Parts { targets: vec![Target::default(); programs.len()], ..Parts::default() };
+    let (mut numbers, mut wraps) = (BTreeMap::new(), BTreeMap::new());
     // Libraries come last, as an executable's definitions replace theirs.
     let mut parts: Vec<_> = (programs.iter().enumerate())
         .flat_map(|(target, parts)| {
@@ -156,81 +178,95 @@ fn targets(products: &Products<'_>) -> Result<(Vec<Source>, Vec<Target>, bool)> 
         .collect();
     parts.sort_by_key(|&(rank, target, _)| (rank, target));
     for &(rank, target, part) in &parts {
-        let Target { units, joining, libs } = &mut targets[target];
-        joining.extend(
-            part.call.joining_flags().into_iter().chain((rank == 1).then(|| FIRST_WINS.into())),
-        );
-        libs.extend(part.call.library_flags(|name| products.libraries.contains(name)));
+        let Target { units, joining, libs } = &mut all.targets[target];
+        let (flags, name) = (LinkFlags::of(&part.call, &products.libraries), part.path.display());
+        let mut unlike = |reason| _ = all.unlike_own_build.get_or_insert(reason);
+        // A wrap holds within one link, and ours is one for the program and its libraries.
+        let wrapped = Vec::from_iter(flags.wraps().into_iter().map(str::to_owned));
+        if *wraps.entry(target).or_insert_with(|| wrapped.clone()) != wrapped {
+            unlike(format!("{name} is linked with other `--wrap` options than its program"));
+        }
+        if let Some(lost) = flags.lost {
+            unlike(format!("{name} is linked with `{lost}`"));
+        }
+        joining.extend(flags.joining.into_iter().chain((rank == 1).then(|| FIRST_WINS.into())));
+        libs.extend(flags.libs);
+        all.linked_files.extend(flags.files);
+        all.spawns |= part.spawns;
         for source in products.sources(part)? {
             if source.unit.language == Language::CPlusPlus
                 && libs.last().is_none_or(|it| it != "-lstdc++")
             {
                 libs.push("-lstdc++".into());
             }
+            if let Some(lost) = &source.lost {
+                unlike(format!("{} is compiled with `{lost}`", source.unit.source().display()));
+            }
             units.push(*numbers.entry(source.unit.clone()).or_insert_with(|| {
-                sources.push(source);
-                sources.len() - 1
+                all.sources.push(source);
+                all.sources.len() - 1
             }));
         }
         units.sort_unstable();
         units.dedup();
     }
-    Ok((sources, targets, parts.iter().any(|(_, _, part)| part.spawns)))
+    Ok(all)
 }
 
-/// Makes the links that lead into the source folder by an absolute path relative.
-fn relink(built: &Built<'_>) -> Result<()> {
+/// Makes the links and `#include` lines that name the source folder as the command saw it lead to
+/// where it really is.
+fn make_movable(built: &Built<'_>) -> Result<()> {
     for entry in WalkDir::new(&built.top).sort_by_file_name() {
         let entry = entry.cannot("read", &built.top)?;
-        let target =
-            entry.file_type().is_symlink().then(|| fs::read_link(entry.path()).ok()).flatten();
+        let (path, kind) = (entry.path(), entry.file_type());
+        let target = kind.is_symlink().then(|| fs::read_link(path).ok()).flatten();
         if let Some(inner) = target.as_ref().and_then(|it| it.strip_prefix(&built.seen_top).ok()) {
-            fs::remove_file(entry.path()).cannot("remove", entry.path())?;
-            Entry::Link(route(entry.relative_path(), inner)).create(entry.path())?;
+            fs::remove_file(path).cannot("remove", path)?;
+            Entry::Link(route(entry.relative_path(), inner)).create(path)?;
+        }
+        let text = kind.is_file().then(|| fs::read(path).ok()).flatten();
+        let text = text.filter(|bytes| !is_compiled(bytes));
+        if let Some(moved) =
+            text.and_then(|it| relocate::includes(&it, &built.seen_top, &built.top))
+        {
+            write_dated(path, &moved, path)?;
         }
     }
     Ok(())
 }
 
-/// Puts back a source that the command has deleted, and makes its `#line` directives start at the
-/// top, where our compiler runs. Gives the other files that they name.
-fn restore(built: &Built<'_>, source: &Source) -> Result<BTreeSet<PathBuf>> {
-    let (name, path) = (source.unit.source(), built.top.join(source.unit.source()));
-    let found = fs::read(&path).ok();
-    let Some(text) = found.clone().or_else(|| fs::read(&source.copy).ok()) else {
+/// Writes a new file at `path`, as old as the one at `like`: a source's date tells which programs
+/// may have generated it.
+fn write_dated(path: &Path, bytes: &[u8], like: &Path) -> Result<()> {
+    let write = || {
+        let date = fs::metadata(like)?.modified()?;
+        fs::create_dir_all(path.parent().unwrap_or(path))?;
+        if path.exists() {
+            fs::remove_file(path)?;
+        }
+        fs::write(path, bytes)?;
+        fs::File::open(path)?.set_modified(date)
+    };
+    write().cannot("write", path)
+}
+
+/// Puts back a source, and the folder that it was compiled in, if the command has deleted them.
+/// Gives the other files that its `#line` directives may name.
+fn restore(built: &Built<'_>, Source { unit, copy, .. }: &Source) -> Result<BTreeSet<PathBuf>> {
+    let (name, path) = (unit.source(), built.on_disk(unit.source()));
+    fs::create_dir_all(built.on_disk(unit.folder())).cannot("create", unit.folder())?;
+    let Ok(text) = fs::read(&path).or_else(|_| fs::read(copy)) else {
         let problem = format!("the build command compiles `{}` and deletes it", name.display());
         return Err(built.error(problem, "have it keep its sources"));
     };
-    let (mut restored, mut named) = (Vec::new(), BTreeSet::new());
-    for line in text.lines_with_terminator() {
-        let placed = depends::line_directive(line).and_then(|(start, file, rest)| {
-            let folders = [&source.folder, name.parent().unwrap_or(name)];
-            let mut files = folders.into_iter().map(|folder| locate(built, folder, file));
-            let is_there =
-                |it: &PathBuf| it == name || (it.is_relative() && built.top.join(it).is_file());
-            Some((start, files.find(is_there)?, rest))
-        });
-        match placed {
-            Some((start, file, rest)) => {
-                restored
-                    .extend([start, format!("\"{}\"", file.display()).as_bytes(), rest].concat());
-                named.extend((file != name).then_some(file));
-            }
-            None => restored.extend(line),
-        }
+    if !path.exists() {
+        let moved = relocate::includes(&text, &built.seen_top, &built.top);
+        write_dated(&path, moved.as_ref().unwrap_or(&text), copy)?;
     }
-    if found.as_ref() != Some(&restored) {
-        // Its date tells which programs may have generated it.
-        let date = fs::metadata(&path).or(fs::metadata(&source.copy)).and_then(|it| it.modified());
-        let write = || {
-            fs::create_dir_all(path.parent().unwrap_or(&path))?;
-            found.map_or(Ok(()), |_| fs::remove_file(&path))?;
-            fs::write(&path, restored)?;
-            fs::File::open(&path)?.set_modified(date?)
-        };
-        write().cannot("write", &path)?;
-    }
-    Ok(named)
+    let folders = [unit.folder(), name.parent().unwrap_or(name)];
+    let named = BTreeSet::from_iter(text.lines().filter_map(depends::line_directive));
+    let files = named.iter().flat_map(|file| folders.map(|it| built.locate(&it.join(file))));
+    Ok(files.filter(|file| file != name && file.is_relative()).collect())
 }
 
 /// The files that the compiler reads for `sources`: those of the built tree, by their paths without
@@ -244,17 +280,23 @@ fn files_read(
     let read = |Source { unit, .. }: &Source| {
         let defines = built.version.defines.iter().map(|define| format!("-D{define}"));
         let words = unit.flags.iter().chain(flags).cloned().chain(defines).map(OsString::from);
-        let read = depends::read_by(toolchain, words.chain([unit.argument()]), &built.top)?;
-        let mut read = read.map_err(|said| {
+        let words = relocate::words(words.chain([unit.spelling.clone()]), &built.top);
+        let folder = built.on_disk(unit.folder());
+        let read = depends::read_by(toolchain, words, &folder)?;
+        let read = read.map_err(|said| {
             let name = unit.source().display();
             built.error(
-                format!("`{name}` does not compile once the build command has ended:\n{}", excerpt(&said)),
-                "have the command keep the headers that it generates, and include them by relative paths",
+                format!(
+                    "`{name}` does not compile once the build command has ended:\n{}",
+                    excerpt(&said)
+                ),
+                "have the command keep the headers that it generates, inside the source folder",
             )
         })?;
-        read.push(unit.source().to_owned());
-        read.extend(unit.flags.iter().filter_map(|flag| flag.strip_prefix('@')).map(PathBuf::from));
-        Ok(read)
+        let specs = unit.flags.iter().filter_map(|flag| flag.strip_prefix("-specs="));
+        let specs = specs.map(|file| built.locate(&unit.folder().join(file)));
+        let read = read.iter().map(|path| folder.join(path)).chain(specs);
+        Ok(read.chain([unit.source().to_owned()]).collect())
     };
     let read: Vec<Vec<PathBuf>> = sources.par_iter().map(read).collect::<Result<_>>()?;
     let inside = |path: &PathBuf| {
@@ -264,7 +306,8 @@ fn files_read(
     for path in BTreeSet::from_iter(read.into_iter().flatten()) {
         match inside(&path) {
             Some(inner) => own.extend([inner]),
-            None => others.extend(path.is_absolute().then_some(path)),
+            None if path.is_relative() || built.is_scratch(&path) => {}
+            None => others.extend([path]),
         }
     }
     Ok((own, others))
@@ -283,8 +326,13 @@ fn kept_files(built: &Built<'_>, read: &BTreeSet<PathBuf>) -> Result<Vec<(OsStri
             Kept::Link(fs::read_link(entry.path()).cannot("read", entry.path())?.into())
         } else if kind.is_file() && is_wanted {
             let bytes = fs::read(entry.path()).cannot("read", entry.path())?;
-            let is_source = built.version.sources.file(path) == Some(&bytes);
-            if is_source { Kept::Source } else { Kept::Generated(bytes) }
+            if built.version.sources.file(path) == Some(&bytes) {
+                Kept::Source
+            } else if is_compiled(&bytes) {
+                Kept::Generated(bytes)
+            } else {
+                Kept::Generated(built.with_fixed_top(&bytes))
+            }
         } else {
             continue;
         };

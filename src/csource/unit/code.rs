@@ -5,14 +5,12 @@ use std::ops::Range;
 
 use bstr::{BString, ByteSlice};
 use nom::Parser;
-use nom::branch::alt;
 use nom::bytes::complete::{tag, take_until};
 use nom::character::complete::{char, u32 as number};
-use nom::combinator::{opt, rest, verify};
-use nom::multi::many0;
-use nom::number::complete::u8 as any_byte;
-use nom::sequence::{delimited, preceded};
+use nom::combinator::{opt, rest};
+use nom::sequence::preceded;
 
+use super::markers::{Marker, marker};
 use crate::csource::{self, TokenKind};
 use crate::spectra::Location;
 
@@ -32,6 +30,8 @@ struct Word {
     bytes: Range<usize>,
     file: usize,
     line: u32,
+    /// The file that holds it, which `#line` does not change.
+    holder: usize,
     /// Text that a system macro puts into the subject's file is the subject's.
     in_system_header: bool,
     /// The matching bracket, or the token itself.
@@ -51,12 +51,13 @@ impl<'a> Code<'a> {
         let mut shift = 0u32;
         for token in csource::tokens(text).filter(csource::Token::is_code) {
             if token.kind == TokenKind::Directive
-                && let Some((start, flags)) = line_marker(&text[token.range.start..])
+                && let Some(Marker { line, file, flags, .. }) = marker(&text[token.range.start..])
             {
+                let start = location(&file, line);
                 shift = start.line.wrapping_sub(token.line).wrapping_sub(1);
                 code.files.push(start.file);
                 match flags.first() {
-                    Some(&ENTERS) => includes.push(flags.contains(&SYSTEM)),
+                    Some(&ENTERS) => includes.push((code.files.len() - 1, flags.contains(&SYSTEM))),
                     Some(&RETURNS) => _ = includes.pop(),
                     _ => {}
                 }
@@ -80,7 +81,9 @@ impl<'a> Code<'a> {
                 bytes: token.range,
                 file: code.files.len() - 1,
                 line: token.line.wrapping_add(shift),
-                in_system_header: includes.last() == Some(&true),
+                // The first marker names the unit's source.
+                holder: includes.last().map_or(1.min(code.files.len() - 1), |it| it.0),
+                in_system_header: includes.last().is_some_and(|it| it.1),
                 partner,
             });
         }
@@ -168,6 +171,16 @@ impl<'a> Code<'a> {
         Location { file: self.files[self.words[at].file].clone(), line: self.words[at].line }
     }
 
+    /// The file in which a token was written, whatever `#line` says.
+    pub fn holder(&self, at: usize) -> &str {
+        &self.files[self.words[at].holder]
+    }
+
+    /// All that the line markers name.
+    pub fn files(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().map(String::as_str)
+    }
+
     pub fn is_on_line_of(&self, at: usize, other: usize) -> bool {
         let place = |at: usize| (self.words[at].line, &self.files[self.words[at].file]);
         place(at) == place(other)
@@ -194,16 +207,6 @@ impl<'a> Code<'a> {
     pub fn follows_gap(&self, at: usize) -> bool {
         self.words[at - 1].bytes.end < self.words[at].bytes.start
     }
-}
-
-/// Reads `# 12 "file" 1 3`: where the next line comes from, and the flags.
-fn line_marker(text: &[u8]) -> Option<(Location, Vec<u32>)> {
-    let plain = verify(any_byte::<_, ()>, |byte| !b"\"\n".contains(byte));
-    let name =
-        delimited(tag(" \""), many0(alt((preceded(char('\\'), any_byte), plain))), char('"'));
-    let flags = many0(preceded(char(' '), number));
-    let (_, (line, name, flags)) = (preceded(tag("# "), number), name, flags).parse(text).ok()?;
-    Some((location(&name, line), flags))
 }
 
 /// Reads GCC's `file:12:5: error: message`.

@@ -84,3 +84,19 @@ fn counters_that_no_run_could_leave_are_inconsistent() {
     assert_eq!(solver.cover(&lone(0, 0), &mut rows), Flow::Consistent);
     assert!(Level::ALL.into_iter().all(|level| ones(&rows[level]).count() == 0));
 }
+
+#[test]
+fn renaming_the_sources_changes_nothing_else() {
+    for major in RELEASES {
+        let rename = |bytes: &[u8], name: fn(&Path) -> std::path::PathBuf| {
+            crate::gcov::rename_sources(Path::new("a.gcno"), bytes, |_, spelt| name(spelt)).unwrap()
+        };
+        let moved = rename(&release(major, "gcno"), |spelt| Path::new("other").join(spelt));
+        let (coverage, _) =
+            modelled(std::slice::from_ref(&moved), &[release(major, "gcda")]).unwrap();
+        let mut elements = Level::ALL.into_iter().flat_map(|level| &coverage[level]);
+        assert!(elements.all(|(element, _)| element.location.file.starts_with("other/")));
+        let back = rename(&moved, |spelt| spelt.strip_prefix("other").unwrap().into());
+        assert_eq!(back, release(major, "gcno"), "GCC {major}");
+    }
+}

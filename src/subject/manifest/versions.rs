@@ -7,7 +7,7 @@ use toml::Spanned;
 
 use super::Manifest;
 use super::schema::{Build, Document, Fault, Position};
-use crate::csource::{Edit, line_starts};
+use crate::csource::{Edit, is_renumbered, line_starts};
 use crate::spectra::Location;
 use crate::subject::patch::{self, Origin};
 use crate::subject::sources::{SourceFolder, simplified};
@@ -237,14 +237,21 @@ impl Manifest<'_> {
                 "write FILE:LINE, with a path in the source folder and a line of the faulty version",
             )
         };
-        let location =
+        let mut location =
             file_and_line(value.get_ref()).ok_or_else(|| refuse("is not a file and a line"))?;
-        let content =
-            sources.file(location.file.as_ref()).ok_or_else(|| refuse("names no source file"))?;
+        if let Some(real) = sources.resolve(location.file.as_ref()) {
+            location.file = real.display().to_string();
+        }
         // As GCC counts them, for which a carriage return alone ends a line too.
-        let count = line_starts(content).iter().filter(|&&start| start < content.len()).count();
-        if !(1..=count).contains(&(location.line as usize)) {
-            return Err(refuse(&format!("is not among the file's {count} lines")));
+        let count = |text: &[u8]| line_starts(text).iter().filter(|&&it| it < text.len()).count();
+        let problem = match sources.file(location.file.as_ref()).map(count) {
+            Some(count) if (1..=count).contains(&(location.line as usize)) => return Ok(location),
+            Some(count) => format!("is not among the file's {count} lines"),
+            None => "names no source file".to_owned(),
+        };
+        // A `#line` directive may name any place. Whether it is executable is checked later.
+        if !sources.files().any(|(_, text)| is_renumbered(text)) {
+            return Err(refuse(&problem));
         }
         Ok(location)
     }
