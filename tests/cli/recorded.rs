@@ -149,6 +149,19 @@ fn a_link_keeps_what_our_compiler_did_not_make() {
 }
 
 #[test]
+fn a_command_may_link_in_its_own_way() {
+    for command in [
+        "mkdir ../o && cd ../o && gcc -c $OLDPWD/fee.c ../faultlab/main.c && ar rcs libf.a fee.o && \
+         gcc main.o -L. -lf -o ../faultlab/p",
+        "ld --verbose | sed -n '/^====/,/^====/{/^====/!p}' > s.ld && gcc *.c -no-pie -T s.ld -o p",
+        "gcc -c *.c && ar rcsT libf.a fee.o && gcc main.o libf.a -static -o p",
+    ] {
+        let lab = post(command, &[], &format!("flags = ['-DBASE=40']\n{FAULT}"));
+        assert_eq!(lab.failures("s"), ["v1:3"], "{command}");
+    }
+}
+
+#[test]
 fn code_that_links_only_when_optimized_builds_or_is_explained() {
     let build = |flags: &str, before: &str| {
         let files = [

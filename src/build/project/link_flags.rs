@@ -94,7 +94,7 @@ impl LinkFlags {
         let items = items(call);
         let folders = items.iter().filter_map(|item| match item {
             Item::Linker(option, Some(folder)) if is_among(bare(option), "L library-path") => {
-                Some(call.locate(folder))
+                Some(PathBuf::from(folder))
             }
             _ => None,
         });
@@ -203,7 +203,9 @@ impl Reader<'_> {
             _ if is_among(name, LD_FOREIGN) => self.lose(option),
             ("l" | "library", Some(library)) => self.library(library),
             ("L" | "library-path", Some(folder)) => {
-                self.flags.libs.push(format!("-L{}", from_top(&self.call.locate(folder))));
+                let folder = Some(self.call.locate(folder));
+                let lasting = folder.filter(|it| !self.call.built.is_scratch(it));
+                self.flags.libs.extend(lasting.map(|it| format!("-L{}", from_top(&it))));
             }
             ("R", Some(file)) if self.call.built.on_disk(&self.call.locate(file)).is_file() => {
                 self.linker_option("--just-symbols", value);
@@ -217,11 +219,15 @@ impl Reader<'_> {
             }
             (_, Some(path)) if is_among(name, LD_WITH_FILE) => {
                 let file = self.file(path).unwrap_or_else(|| path.to_owned());
+                if !is_among(name, "T script") {
+                    return self.keep(option, Some(&file));
+                }
                 // A script takes the place of the usual one, unless it only inserts into that.
-                if is_among(name, "T script") && !self.content(&file).contains_str("INSERT") {
+                if !self.content(&file).contains_str("INSERT") {
                     self.lose(&format!("{option} {path}"));
                 }
-                self.keep(option, Some(&file));
+                // As GCC's own option it stays behind our script, which inserts into it.
+                self.flags.libs.extend(["-T".into(), file]);
             }
             _ => {
                 match name {
@@ -253,7 +259,7 @@ impl Reader<'_> {
     fn search(&self, names: &[String]) -> Option<PathBuf> {
         let built = self.call.built;
         let paths = self.folders.iter().flat_map(|it| names.iter().map(|name| it.join(name)));
-        paths.map(|path| built.locate(&path)).find(|path| built.on_disk(path).is_file())
+        paths.map(|path| self.call.locate(path)).find(|path| built.on_disk(path).is_file())
     }
 
     /// Our link's name for a file that the linker looks for as it does for scripts.
@@ -275,6 +281,7 @@ impl Reader<'_> {
         let is_own = library_name(&files[0]).is_some_and(|it| self.own_libraries.contains(it));
         match self.search(&files) {
             Some(file) if file.is_relative() => self.own_input(file),
+            Some(file) if self.call.built.is_scratch(&file) => {}
             // The command has moved it since.
             None if is_own => {}
             _ => self.flags.libs.push(format!("-l{name}")),
