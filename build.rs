@@ -7,7 +7,7 @@ use std::{env, fs, io};
 /// The GNU subjects are not among them, since their sources are not ours to ship.
 const BUNDLED: [&str; 4] = ["calendar", "ledger", "reflow", "router"];
 
-/// Shards' results are merged only by a build of the same source.
+/// What the store holds is used only by a build of the same source.
 fn digest(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
     if !path.is_dir() {
         return fs::read(path).map(|bytes| bytes.hash(hasher));
@@ -20,6 +20,8 @@ fn digest(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
 fn main() -> io::Result<()> {
     let mut source = DefaultHasher::new();
     digest(Path::new("src"), &mut source)?;
+    digest(Path::new("Cargo.toml"), &mut source)?;
+    println!("cargo::rerun-if-changed=Cargo.toml");
     println!("cargo::rerun-if-changed=src\ncargo::rustc-env=SOURCE_DIGEST={}", source.finish());
 
     let mut rows = Vec::new();

@@ -1,5 +1,6 @@
 //! What can go wrong, said so that the user can put it right.
 
+use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -30,6 +31,36 @@ pub enum Error {
         problem: String,
         /// What to do about it.
         cure: String,
+    },
+    /// A version does not build.
+    #[error("{}: {problem}\n  cure: {cure}", subject.display())]
+    Build {
+        /// Where the subject was read from.
+        subject: PathBuf,
+        /// What is wrong, in the tools' words.
+        problem: String,
+        /// What to do about it.
+        cure: String,
+    },
+    /// A test's command or program cannot start, so the test can have no verdict.
+    #[error("{}: test {test} cannot run: {problem}\n  cure: {cure}", subject.display())]
+    CannotRun {
+        /// Where the subject was read from.
+        subject: PathBuf,
+        /// Its number in the plan, from 1.
+        test: usize,
+        /// What is wrong.
+        problem: String,
+        /// What to do about it.
+        cure: String,
+    },
+    /// faultlab's own processes or the machine have failed. This says nothing about the subject.
+    #[error(
+        "{problem}\n  cure: if memory or processes ran out, lower --jobs; the same command resumes"
+    )]
+    Harness {
+        /// What has failed.
+        problem: String,
     },
     /// A request cannot be met, and no one file is to blame.
     #[error("{problem}\n  cure: {cure}")]
@@ -72,6 +103,15 @@ impl Error {
     /// A request that cannot be met.
     pub fn unmet(problem: impl Into<String>, cure: impl Into<String>) -> Self {
         Self::Unmet { problem: problem.into(), cure: cure.into() }
+    }
+
+    pub(crate) fn harness(failure: impl Display, cause: impl Display) -> Self {
+        Self::Harness { problem: format!("{failure}: {cause}") }
+    }
+
+    /// Whether one subject or one of its files is to blame, so that work on others can go on.
+    pub fn is_subjects(&self) -> bool {
+        matches!(self, Self::Input { .. } | Self::Build { .. } | Self::CannotRun { .. })
     }
 }
 

@@ -30,9 +30,10 @@
 //! | [`probe`] | Work that runs mutants: seeding faults, and locating one |
 //! | [`init`], [`triage`] | A subject from a folder of C; one from a working tree and its baseline |
 //! | [`collect`], [`catalog`] | Which runs are needed, and their verdicts; finding subjects |
-//! | [`run`] | The two engines, private folders, limits |
+//! | [`run`] | The two engines, and each worker's private folder |
 //! | [`build`], [`sir`], [`exchange`] | The toolchain and the C runtime; SIR's layouts; other tools' spectra |
-//! | [`subject`], [`store`], [`suites`], [`prioritize`], [`localize`], [`mutate`], `mcdc` | Programs and tests as data; stored runs; suites; orderings; rankings; mutants; MC/DC instrumentation |
+//! | `dependencies` | What a stored result has read, and whether that has changed |
+//! | `sandbox`, [`subject`], [`store`], [`suites`], [`prioritize`], [`localize`], [`mutate`], `mcdc` | Confining and tracing processes; programs and tests as data; stored runs; suites; orderings; rankings; mutants; MC/DC instrumentation |
 //! | [`gcov`], [`csource`], [`stats`], [`output`] | Coverage files; C tokens and faulty lines; statistics; which files may be replaced |
 //! | [`spectra`], [`scratch`], `lines` | The core types; temporary files; streaming a text's lines |
 //! | [`random`], `named`, `text` | Random streams; enums that users name; texts held in memory |
@@ -44,6 +45,7 @@ pub mod build;
 pub mod catalog;
 pub mod collect;
 pub mod csource;
+mod dependencies;
 pub mod error;
 pub mod exchange;
 pub mod gcov;
@@ -59,6 +61,7 @@ pub mod probe;
 pub mod random;
 pub mod report;
 pub mod run;
+mod sandbox;
 pub mod scratch;
 pub mod sir;
 pub mod spectra;

@@ -25,8 +25,10 @@ impl Scratch {
     /// In the system's folder for temporary files.
     pub fn new() -> Result<Self> {
         let parent = std::env::temp_dir();
-        let scratch =
-            Self::named(&parent, "").cannot("create a folder (TMPDIR says where) in", parent)?;
+        // A traced process names its files by their real paths.
+        let scratch = fs::canonicalize(&parent)
+            .and_then(|real| Self::named(&real, ""))
+            .cannot("create a folder (TMPDIR says where) in", parent)?;
         scratch.check_room().map(|()| scratch)
     }
 
@@ -63,10 +65,7 @@ impl Scratch {
     /// A program that finds the disk full acts otherwise, and that must not pass for a result.
     pub(crate) fn check_room(&self) -> Result<()> {
         let disk = rustix::fs::fstatvfs(&self.lock).cannot("read", &self.path)?;
-        // Some file systems count no files or no blocks.
-        if (disk.f_blocks == 0 || disk.f_bavail.saturating_mul(disk.f_frsize) >= LEAST_FREE_BYTES)
-            && (disk.f_files == 0 || disk.f_favail >= LEAST_FREE_FILES)
-        {
+        if has_room(&disk) {
             return Ok(());
         }
         Err(full_disk(self.path.parent().unwrap_or(&self.path)))
@@ -77,6 +76,13 @@ impl Drop for Scratch {
     fn drop(&mut self) {
         let _ = remove(&self.path);
     }
+}
+
+/// Whether a write to the disk can be trusted to succeed.
+pub(crate) fn has_room(disk: &rustix::fs::StatVfs) -> bool {
+    // Some file systems count no files or no blocks.
+    (disk.f_blocks == 0 || disk.f_bavail.saturating_mul(disk.f_frsize) >= LEAST_FREE_BYTES)
+        && (disk.f_files == 0 || disk.f_favail >= LEAST_FREE_FILES)
 }
 
 /// The error for temporary files that lack room in `folder`.

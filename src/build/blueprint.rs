@@ -29,6 +29,8 @@ pub(super) struct Blueprint {
     pub is_concurrent: bool,
     /// Whether it repeats a project's command, whose paths may start with [`super::names::TOP`].
     pub is_recorded: bool,
+    /// Whether it is for the reference engine, and so has only the flags that any build with coverage needs.
+    pub is_plain: bool,
     /// Why its executables may behave otherwise than those that the command links.
     pub unlike_own_build: Option<String>,
 }
@@ -94,6 +96,12 @@ impl Blueprint {
         Self::new(subject, version.sources.clone(), units, vec![target], spawns)
     }
 
+    /// The same listed units, for the reference engine.
+    pub fn plain(mut self) -> Self {
+        self.units.iter_mut().for_each(|unit| unit.flags.retain(|flag| !flag.starts_with("-fno-")));
+        Self { is_plain: true, ..self }
+    }
+
     /// `spawns` tells whether the programs may start processes or threads.
     pub fn new(
         subject: &Subject,
@@ -113,6 +121,7 @@ impl Blueprint {
             names: subject.programs.iter().map(name).collect(),
             is_concurrent,
             is_recorded: false,
+            is_plain: false,
             unlike_own_build: None,
         }
     }

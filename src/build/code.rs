@@ -105,7 +105,7 @@ impl Object {
 }
 
 /// Reads the symbols whose letters are among `kinds` from the output of `nm -nS`.
-pub(super) fn symbols(listing: &[u8], kinds: &str) -> Symbols {
+fn symbols(listing: &[u8], kinds: &str) -> Symbols {
     let mut symbols = Symbols::new();
     for (address, size, name) in listing.lines().filter_map(|row| symbol(row, kinds)) {
         symbols.entry(name.to_str_lossy().into()).or_default().push((address, size.unwrap_or(0)));

@@ -1,6 +1,6 @@
 //! Compiling units in parallel, and only those that differ from the first version's.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
 use std::os::unix::ffi::OsStringExt;
@@ -12,20 +12,25 @@ use rayon::prelude::*;
 use tempfile::TempDir;
 
 use super::blueprint::{Language, Unit};
+use super::counters::{Array, arrays_in};
+use super::names::HERE;
+use super::plain::count_paths;
 use super::program::{SOURCES, output_of};
 use super::{Builder, Program, Toolchain, depends, relocate, run_tool};
 use crate::csource::unit::marked_files;
+use crate::dependencies::Dependencies;
 use crate::error::{IoContext, Result};
 use crate::gcov::{self, Notes};
 use crate::store::Key;
 use crate::subject::{Scope, Version};
 
-/// `-fdata-sections` lets the linker script find the counters.
-pub(super) const COMPILE_FLAGS: &str = "-O0 -fdata-sections -pipe \
+/// The warnings tell what old C needs in order to build.
+const COMPILE_FLAGS: &str = "-O0 -pipe \
     -fdiagnostics-color=never -Wimplicit-function-declaration -Wmain -Wreturn-type";
-pub(super) const COVERAGE_FLAG: &str = "--coverage";
-/// How the names of the sections that the linker script puts into the shared mapping start.
-pub(super) const COUNTER_SECTIONS: &str = ".bss.__gcov0.";
+const COVERAGE_FLAG: &str = "--coverage";
+/// Where the `.gcda` files of a recorded unit are said to be. Their usual paths would hold a `..` for
+/// each folder that it is compiled in, and so leave the folder that `GCOV_PREFIX` names.
+const RECORDED_COUNTS: &str = "/faultlab-counts";
 
 /// As builtins these go through libgcov, which would dump or reset the shared counters.
 const PLAIN_CALLS: [&str; 7] = ["fork", "execl", "execlp", "execle", "execv", "execvp", "execve"];
@@ -41,12 +46,14 @@ pub(super) struct Object {
     pub is_covered: bool,
     /// Whether it has a function that counts.
     pub has_functions: bool,
-    /// Whether it has anything in the shared mapping.
-    pub has_counters: bool,
+    /// What it has in the shared mapping.
+    pub arrays: Vec<Array>,
     /// The files that the compiler read.
     read: Vec<PathBuf>,
-    /// The highest line with code in each of its files.
-    last_lines: BTreeMap<String, u32>,
+    /// The path of its `.gcda` file, if it has counters.
+    pub counts_path: Option<PathBuf>,
+    /// What the compiler has read outside the subject.
+    pub dependencies: Dependencies,
     diagnostics: Vec<u8>,
     /// That of its preprocessed text, once that has been asked for.
     pub text_key: OnceLock<Key>,
@@ -128,34 +135,18 @@ impl Object {
         }
         Ok(path)
     }
-
-    /// Gives `program` the object, as if it had been compiled there.
-    pub fn lend(self: &Arc<Self>, program: &Program) -> Result<Compiled> {
-        for extension in ["o"].into_iter().chain(self.is_covered.then_some("gcno")) {
-            let link = program.folder().join(self.name(extension));
-            fs::hard_link(self.file(extension), &link).cannot("link", link)?;
-        }
-        Ok(Ok(self.clone()))
-    }
 }
 
 impl Program {
     /// Takes the objects. Tells whether every unit compiled, and what the compiler said: of the
     /// failed units alone, if there are any.
-    pub(super) fn adopt(&mut self, units: Vec<Compiled>) -> Result<(bool, Vec<u8>)> {
+    pub(super) fn adopt(&mut self, units: Vec<Compiled>) -> (bool, Vec<u8>) {
         let complaints: Vec<_> = units.iter().filter_map(|unit| unit.as_ref().err()).collect();
         if !complaints.is_empty() {
-            return Ok((false, bstr::concat(complaints)));
+            return (false, bstr::concat(complaints));
         }
         self.objects = units.into_iter().flatten().collect();
-        let mut last_lines = BTreeMap::new();
-        for (file, &line) in self.objects.iter().flat_map(|object| &object.last_lines) {
-            last_lines.entry(file).and_modify(|last| *last = line.max(*last)).or_insert(line);
-        }
-        for (file, line) in last_lines {
-            gcov::pad_source(&self.sources(), file.as_ref(), line)?;
-        }
-        Ok((true, bstr::concat(self.objects.iter().map(|object| &object.diagnostics))))
+        (true, bstr::concat(self.objects.iter().map(|object| &object.diagnostics)))
     }
 
     /// Whether only the contents of its files can make a unit compile otherwise than in `other`.
@@ -186,7 +177,7 @@ impl Builder<'_> {
                 counts_itself: unit.language == Language::C && version.scope.covers(unit.source()),
             };
             if let Some(object) = first.and_then(|first| unchanged(first, index, &job, program)) {
-                return object.lend(program);
+                return Ok(Ok(object.clone()));
             }
             if unit.language == Language::C {
                 match self.coverage_flags(&version.scope, program, &job)? {
@@ -198,7 +189,7 @@ impl Builder<'_> {
         };
         let units = program.blueprint.units.par_iter().enumerate().with_max_len(1);
         let units = units.map(compile).collect::<Result<_>>()?;
-        program.adopt(units)
+        Ok(program.adopt(units))
     }
 
     pub(super) fn compile_unit(
@@ -213,16 +204,18 @@ impl Builder<'_> {
             ["-c".into(), "-o".into(), object_path, "-MD".into(), "-MF".into(), rule_path];
         let words = job.words().chain(outputs).chain(depends::TARGET.map(Into::into));
         let top = program.sources();
-        let output = run_tool(self.toolchain.gcc(), words, Some(&top.join(&job.folder)))?;
+        let dependencies = Mutex::default();
+        let output = self.run_gcc(words, &top.join(&job.folder), &dependencies)?;
         let name = |spelt: &Path| job.file_name(program, &top, spelt);
         if !output.status.success() {
             return Ok(Err(with_names(&output.stderr, name)));
         }
         let object = program.folder().join(object);
-        let has_counters =
-            fs::read(&object).cannot("read", &object)?.contains_str(COUNTER_SECTIONS);
+        let code = fs::read(&object).cannot("read", &object)?;
+        let root = if program.blueprint.is_recorded { RECORDED_COUNTS } else { HERE };
+        let counts_path = count_paths(&code, root.as_ref()).last().map(Path::to_owned);
         let path = object.with_extension("gcno");
-        let (mut has_functions, mut last_lines) = (false, BTreeMap::new());
+        let mut has_functions = false;
         if let Ok(mut bytes) = fs::read(&path) {
             // Whoever reads a file that cannot be renamed says what is wrong with it.
             let renamed = gcov::rename_sources(&path, &bytes, |_, spelt| name(spelt));
@@ -230,9 +223,7 @@ impl Builder<'_> {
                 fs::write(&path, &renamed).cannot("write", &path)?;
                 bytes = renamed;
             }
-            let notes = Notes::parse(&path, &bytes);
-            has_functions = !notes.as_ref().is_ok_and(Notes::is_empty);
-            last_lines = notes.map(|notes| notes.last_lines()).unwrap_or_default();
+            has_functions = !Notes::parse(&path, &bytes).is_ok_and(|notes| notes.is_empty());
         }
         // There is no rule for a source that is not preprocessed.
         let rule = fs::read(program.folder().join(rule)).unwrap_or_default();
@@ -248,10 +239,11 @@ impl Builder<'_> {
             index,
             is_covered: job.counts_itself || has_functions,
             has_functions,
-            has_counters,
+            arrays: arrays_in(&code),
             job,
             read,
-            last_lines,
+            counts_path,
+            dependencies: dependencies.into_inner().unwrap_or_else(PoisonError::into_inner),
             diagnostics: output.stderr,
             text_key: OnceLock::new(),
             derived: Mutex::default(),
@@ -266,7 +258,7 @@ impl Builder<'_> {
         program: &Program,
         job: &Job,
     ) -> Result<Result<Vec<OsString>, Vec<u8>>> {
-        if scope.is_everything() {
+        if scope.is_everything() || program.blueprint.is_plain {
             return Ok(Ok(vec![COVERAGE_FLAG.into()]));
         }
         let (words, top) = (job.words().chain(["-E".into()]), program.sources());
@@ -330,10 +322,15 @@ pub(super) fn flags(
     let ours = COMPILE_FLAGS.split_whitespace().chain(program.dialect.flags().iter().copied());
     let mut flags: Vec<OsString> = ours.map(Into::into).collect();
     flags.extend(["-include".into(), beside_sources(unit.folder(), "prelude.h")]);
-    flags.extend(PLAIN_CALLS.map(|call| format!("-fno-builtin-{call}").into()));
-    if program.blueprint.is_concurrent {
-        flags.push("-fprofile-update=prefer-atomic".into());
+    if !program.blueprint.is_plain {
+        // It lets the linker script find the counters.
+        flags.push("-fdata-sections".into());
+        flags.extend(PLAIN_CALLS.map(|call| format!("-fno-builtin-{call}").into()));
+        flags.extend(program.is_concurrent().then(|| "-fprofile-update=prefer-atomic".into()));
     }
+    flags.extend(
+        program.blueprint.is_recorded.then(|| format!("-fprofile-dir={RECORDED_COUNTS}").into()),
+    );
     // We go by the warnings, so they must neither be silenced nor end the build.
     let own = unit.flags.iter().chain(&version.flags);
     flags.extend(own.filter(|flag| !["-w", "-Werror"].contains(&flag.as_str())).map(Into::into));

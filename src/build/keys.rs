@@ -1,11 +1,9 @@
 //! The keys that cover all that decides a build.
 
-use std::fs;
+use std::env;
 use std::path::Path;
 
-use super::compile::{COMPILE_FLAGS, COVERAGE_FLAG};
-use super::link::{LINK_FLAGS, WRAPS};
-use super::{Toolchain, project, runtime};
+use super::Toolchain;
 use crate::store::{Key, KeyBuilder};
 use crate::subject::{Entry, FileTree, Project, Version};
 
@@ -14,10 +12,7 @@ pub(crate) fn source_key(version: &Version) -> Key {
     let mut key = KeyBuilder::new("sources");
     match &version.project {
         Some(project) => key.add(project_key(project, &version.sources)),
-        None => key.add_all(
-            (version.sources.files())
-                .flat_map(|(path, bytes)| [path.as_os_str().as_encoded_bytes(), bytes]),
-        ),
+        None => key.add(entries_key(version.sources.entries().map(|(path, it)| (path, Some(it))))),
     };
     key.add_all(version.units.iter().map(|unit| unit.as_os_str().as_encoded_bytes()));
     key.add_all(&version.flags).add_all(&version.defines).add_all(&version.libs);
@@ -34,7 +29,8 @@ pub(super) fn project_key(project: &Project, sources: &FileTree) -> Key {
     key.add_all(project.programs.iter().map(|path| path.as_os_str().as_encoded_bytes())).finish()
 }
 
-fn entries_key<'a>(entries: impl Iterator<Item = (&'a Path, Option<&'a Entry>)>) -> Key {
+/// Covers files, folders and links. `None` stands for one that has been removed.
+pub(crate) fn entries_key<'a>(entries: impl Iterator<Item = (&'a Path, Option<&'a Entry>)>) -> Key {
     let mut key = KeyBuilder::new("entries");
     for (path, entry) in entries {
         key.add(path.as_os_str().as_encoded_bytes());
@@ -48,39 +44,19 @@ fn entries_key<'a>(entries: impl Iterator<Item = (&'a Path, Option<&'a Entry>)>)
     key.finish()
 }
 
-/// Covers all that decides what a build of `version` does.
+/// Covers all that is known beforehand to decide what a build of `version` does, our own code included.
 pub(crate) fn key(toolchain: &Toolchain, version: &Version) -> Key {
-    let mut key = KeyBuilder::new("build");
-    key.add(toolchain.identity()).add_all(runtime::SOURCES.map(|(_, text)| text));
-    key.add_all([
-        runtime::FLAGS,
-        runtime::COMMON_NAMES,
-        COMPILE_FLAGS,
-        COVERAGE_FLAG,
-        LINK_FLAGS,
-        WRAPS,
-    ]);
-    key.add(source_key(version));
-    if version.project.is_some() {
-        key.add_all(project::DEFINITION);
-    }
-    // Flags such as -I/opt/include bring in files from outside the subject.
-    let outside = version.flags.iter().chain(&version.libs).filter_map(|flag| {
-        let path = ["-I", "-L", "-isystem", "-include"]
-            .iter()
-            .find_map(|option| flag.strip_prefix(option));
-        Some(path.unwrap_or(flag)).filter(|path| path.starts_with('/'))
-    });
-    for entry in outside.flat_map(|path| walkdir::WalkDir::new(path).sort_by_file_name()).flatten()
-    {
-        if let Some(stamp) = stamp(entry.path()) {
-            key.add(format!("{:?} {stamp}", entry.path()));
-        }
-    }
-    key.finish()
+    let mut key = tools_key(toolchain, version.project.as_deref());
+    key.add(source_key(version)).finish()
 }
 
-/// A file's size and date, if it exists.
-pub(super) fn stamp(path: &Path) -> Option<String> {
-    fs::metadata(path).ok().map(|file| format!("{} {:?}", file.len(), file.modified().ok()))
+/// The start of a key for what our code, the compiler and a `project`'s tools make.
+pub(super) fn tools_key(toolchain: &Toolchain, project: Option<&Project>) -> KeyBuilder {
+    let mut key = KeyBuilder::new("build");
+    key.add(env!("SOURCE_DIGEST")).add(toolchain.identity());
+    if let Some(project) = project {
+        key.add(env::var_os("PATH").unwrap_or_default().as_encoded_bytes());
+        key.add([u8::from(project.has_network)]);
+    }
+    key
 }

@@ -5,17 +5,12 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::code::symbols;
 use super::compile::{Job, Object, beside_sources, counting, flags};
-use super::program::output_of;
 use super::{Builder, Program, Toolchain};
 use crate::csource::unit::with_marked_files;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{IoContext, Result};
 use crate::store::{Key, KeyBuilder};
 use crate::subject::Version;
-
-/// Where the linker script starts the mapping that a run shares with us.
-const SHARED_SYMBOL: &str = "__faultlab_shared";
 
 fn text_key(text: &[u8]) -> Key {
     KeyBuilder::new("text").add(text).finish()
@@ -36,18 +31,6 @@ impl Program {
         };
         Vec::from_iter(self.covered()).into_par_iter().map(preprocess).collect()
     }
-
-    /// Where an array of the shared mapping starts in it, in bytes.
-    pub fn shared_offset(&self, toolchain: &Toolchain, array: &str) -> Result<usize> {
-        let nm = toolchain.binutil("nm")?;
-        let listing = output_of(&nm, ["-nS".into(), self.ledger().into()], self.folder())?;
-        let symbols = symbols(&listing, "bBdD");
-        let address = |name| Some(symbols.get(name)?.first()?.0);
-        let offset = || address(array)?.checked_sub(address(SHARED_SYMBOL)?);
-        offset().map(|offset| offset as usize).ok_or_else(|| {
-            Error::unmet("the built program has lost its symbols", "remove flags such as -s")
-        })
-    }
 }
 
 impl Builder<'_> {
@@ -65,13 +48,14 @@ impl Builder<'_> {
     ) -> Result<Result<Program, Vec<u8>>> {
         let (blueprint, dialect) = (original.blueprint.clone(), original.dialect.clone());
         let mut program = Program::new(self.new_folder()?, blueprint, dialect)?;
+        program.depend_on(original.dependencies());
         let mut texts = texts.iter();
         let text_of = |object: &Object| object.is_covered.then(|| texts.next()).flatten();
         let texts: Vec<_> = original.objects.iter().map(Arc::as_ref).map(text_of).collect();
         let compile = |(object, text): (&Arc<Object>, Option<&Vec<u8>>)| {
             let Some(text) = text.filter(|text| object.text_key.get() != Some(&text_key(text)))
             else {
-                return object.lend(&program);
+                return Ok(Ok(object.clone()));
             };
             let path = program.folder().join(object.name("i"));
             fs::write(&path, text).cannot("write", path)?;
@@ -93,7 +77,7 @@ impl Builder<'_> {
         };
         let units = original.objects.par_iter().zip(texts).with_max_len(1);
         let units = units.map(compile).collect::<Result<_>>()?;
-        let complaint = match program.adopt(units)? {
+        let complaint = match program.adopt(units) {
             (true, _) => self.link(version, &program)?,
             (false, diagnostics) => Some(diagnostics),
         };

@@ -3,8 +3,10 @@
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
+use object::read::elf::{Dyn, FileHeader};
+use object::{Endianness, elf};
 use tempfile::TempDir;
 
 use super::blueprint::Blueprint;
@@ -13,12 +15,17 @@ use super::dialect::RENAMED;
 use super::names::TOP;
 use super::{Dialect, excerpt, relocate, run_tool};
 use crate::csource;
+use crate::dependencies::Dependencies;
 use crate::error::{Error, IoContext, Result};
 use crate::subject::Entry;
 use crate::subject::project::is_compiled;
 
 /// The source folder, in a program's folder.
 pub(super) const SOURCES: &str = "source";
+
+/// How the names of its parts start.
+const C_LIBRARY: &str =
+    "libc.so libm.so libdl.so libpthread.so librt.so libutil.so libgcc_s.so ld-linux";
 
 /// A built version: one executable for each of the subject's programs. Each has room for the
 /// counters of all units, in the same places, so they can share one mapping.
@@ -30,6 +37,8 @@ pub(crate) struct Program {
     /// For each unit.
     pub(super) objects: Vec<Arc<Object>>,
     pub dialect: Dialect,
+    /// What its links have read outside the subject, and its project's command.
+    pub(super) dependencies: Arc<Mutex<Dependencies>>,
 }
 
 impl Program {
@@ -39,7 +48,13 @@ impl Program {
         blueprint: Arc<Blueprint>,
         dialect: Dialect,
     ) -> Result<Self> {
-        let program = Self { folder: folder.into(), blueprint, objects: Vec::new(), dialect };
+        let program = Self {
+            folder: folder.into(),
+            blueprint,
+            objects: Vec::new(),
+            dialect,
+            dependencies: Arc::default(),
+        };
         let (sources, prelude) = (program.sources(), program.folder().join("prelude.h"));
         for folder in [&sources, &program.executables()] {
             fs::create_dir(folder).cannot("create", folder)?;
@@ -62,8 +77,39 @@ impl Program {
         Ok(program)
     }
 
+    /// What building it has read outside the subject.
+    pub fn dependencies(&self) -> Dependencies {
+        let mut all = self.dependencies.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        all.extend(self.objects.iter().flat_map(|object| &object.dependencies).cloned());
+        all
+    }
+
+    pub(super) fn depend_on(&self, more: Dependencies) {
+        self.dependencies.lock().unwrap_or_else(PoisonError::into_inner).extend(more);
+    }
+
+    /// Whether its processes or threads may run at once.
+    pub fn is_concurrent(&self) -> bool {
+        self.blueprint.is_concurrent
+    }
+
+    /// Why it may behave otherwise than what its project's command links.
+    pub fn unlike_own_build(&self) -> Option<&str> {
+        self.blueprint.unlike_own_build.as_deref()
+    }
+
+    /// Whether the executable of this index loads nothing but the C library. Any other library runs
+    /// code of its own before a server could fork.
+    pub fn needs_only_c_library(&self, program: usize) -> Result<bool> {
+        let path = self.executable(program);
+        let is_known =
+            |name: &&[u8]| C_LIBRARY.split(' ').any(|part| name.starts_with(part.as_bytes()));
+        Ok(needed_libraries(&fs::read(&path).cannot("read", &path)?)
+            .is_some_and(|it| it.iter().all(is_known)))
+    }
+
     /// The folder that holds the executables and nothing else.
-    pub fn executables(&self) -> PathBuf {
+    fn executables(&self) -> PathBuf {
         self.folder().join("bin")
     }
 
@@ -72,19 +118,8 @@ impl Program {
         self.executables().join(&self.blueprint.names[program])
     }
 
-    /// An executable that holds every covered unit, and so can have libgcov write all counts.
-    pub fn ledger(&self) -> PathBuf {
-        self.complete_target().map_or(self.folder().join("ledger"), |it| self.executable(it))
-    }
-
-    /// The first target that holds every covered unit.
-    pub(super) fn complete_target(&self) -> Option<usize> {
-        (self.blueprint.targets.iter())
-            .position(|target| self.covered().all(|object| target.units.contains(&object.index)))
-    }
-
-    /// The top of the source folder, where gcov must run.
-    pub fn sources(&self) -> PathBuf {
+    /// The top of the source folder.
+    pub(super) fn sources(&self) -> PathBuf {
         self.folder().join(SOURCES)
     }
 
@@ -99,19 +134,30 @@ impl Program {
         self.folder.path()
     }
 
-    /// Each covered unit's file with this extension, as it is named in `folder`.
-    pub fn unit_files(&self, folder: &Path, extension: &str) -> Vec<PathBuf> {
-        self.covered().map(|object| folder.join(object.name(extension))).collect()
+    /// Each covered unit's `.gcno` file.
+    pub fn notes_files(&self) -> Vec<PathBuf> {
+        self.covered().map(|object| object.file("gcno")).collect()
     }
 
     /// The object of every unit, covered or not.
-    pub fn object_files(&self) -> impl Iterator<Item = PathBuf> {
+    pub(super) fn object_files(&self) -> impl Iterator<Item = PathBuf> {
         self.objects.iter().map(|object| object.file("o"))
     }
 
     pub(super) fn covered(&self) -> impl Iterator<Item = &Arc<Object>> {
         self.objects.iter().filter(|object| object.is_covered)
     }
+}
+
+/// None if the executable is not dynamically linked.
+fn needed_libraries(code: &[u8]) -> Option<Vec<&[u8]>> {
+    let header = elf::FileHeader64::<Endianness>::parse(code).ok()?;
+    let order = header.endian().ok()?;
+    let sections = header.sections(order, code).ok()?;
+    let (entries, link) = sections.dynamic(order, code).ok()??;
+    let names = sections.strings(order, code, link).ok()?;
+    let needed = entries.iter().filter(|entry| entry.tag(order) == elf::DT_NEEDED);
+    needed.map(|entry| entry.string(order, names).ok()).collect()
 }
 
 /// What a tool prints in `folder`, where it has no cause to fail.

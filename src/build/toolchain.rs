@@ -1,17 +1,13 @@
 //! Finding a GCC and the gcov that belongs to it.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::Output;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::{env, fs};
 
-use bstr::ByteSlice;
-
-use super::names::HERE;
+use super::run_tool;
 use super::runtime::Objects;
 use crate::error::{Error, IoContext, Result};
-use crate::scratch::full_disk;
 use crate::store::{Key, KeyBuilder};
 
 const OLDEST_GCC: u32 = 9;
@@ -22,7 +18,8 @@ pub(super) const SEARCH_VARIABLES: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "LIBR
 const ACCELERATORS: [&str; 5] = ["ccache", "sccache", "buildcache", "distcc", "icecc"];
 /// For a ccache that a script or a project's command calls by name.
 pub(super) const NO_CACHE: (&str, &str) = ("CCACHE_DISABLE", "1");
-const INSTALL_GCC: &str = "install GCC (`apt install gcc libc6-dev` or `dnf install gcc glibc-static`), or name one with --cc";
+const INSTALL_GCC: &str =
+    "install GCC (`apt install gcc libc6-dev` or `dnf install gcc`), or name one with --cc";
 
 /// A GCC and its gcov.
 #[derive(Clone, Debug)]
@@ -43,7 +40,7 @@ impl Toolchain {
         let gcc = locate_compiler(compiler).ok_or_else(|| {
             Error::unmet(format!("cannot find the compiler `{}`", compiler.display()), INSTALL_GCC)
         })?;
-        let banner = String::from_utf8_lossy(&run(&gcc, ["-v"], None)?.stderr).into_owned();
+        let banner = String::from_utf8_lossy(&run_tool(&gcc, ["-v"], None)?.stderr).into_owned();
         let field =
             |label: &str| banner.lines().find_map(|line| line.strip_prefix(label)).map(str::trim);
         let version = field("gcc version ").ok_or_else(|| {
@@ -63,10 +60,12 @@ impl Toolchain {
 
         let mut identity = KeyBuilder::new("toolchain");
         identity.add(version).add(fs::read(&gcc).cannot("read", &gcc)?);
-        let libc = String::from_utf8_lossy(&run(&gcc, ["-print-file-name=libc.a"], None)?.stdout)
-            .into_owned();
-        identity.add(fs::read(libc.trim()).unwrap_or_default());
-        for variable in SEARCH_VARIABLES {
+        identity.add(fs::read(&gcov).cannot("read", &gcov)?);
+        // What a build reads is tracked, but not what it would have read under another PATH.
+        for tool in ["as", "ld"] {
+            identity.add(locate(tool.as_ref()).unwrap_or_default().as_os_str().as_encoded_bytes());
+        }
+        for variable in SEARCH_VARIABLES.into_iter().chain(["GCC_EXEC_PREFIX", "COMPILER_PATH"]) {
             identity.add(env::var_os(variable).unwrap_or_default().as_encoded_bytes());
         }
         let target = field("Target: ").unwrap_or_default().to_owned();
@@ -108,7 +107,7 @@ impl Toolchain {
         &["-fdebug-prefix-map==", "-fprofile-prefix-map=="][..if self.major < 12 { 1 } else { 2 }]
     }
 
-    /// Changes when the compiler or its C library does.
+    /// Changes when another compiler would run.
     pub(crate) fn identity(&self) -> Key {
         self.identity
     }
@@ -131,41 +130,10 @@ impl Toolchain {
 
     /// The binutils program that this compiler would use.
     pub(super) fn binutil(&self, name: &str) -> Result<PathBuf> {
-        let named = run(&self.gcc, [format!("-print-prog-name={name}")], None)?.stdout;
+        let named = run_tool(&self.gcc, [format!("-print-prog-name={name}")], None)?.stdout;
         locate(Path::new(String::from_utf8_lossy(&named).trim()))
             .ok_or_else(|| Error::unmet(format!("cannot find `{name}`"), "install binutils"))
     }
-}
-
-/// Runs a tool to its end, with untranslated messages and a fixed `__DATE__`.
-pub(crate) fn run(
-    tool: &Path,
-    arguments: impl IntoIterator<Item = impl Into<OsString>>,
-    folder: Option<&Path>,
-) -> Result<Output> {
-    let command =
-        duct::cmd(tool, arguments).env("LC_ALL", "C").env("SOURCE_DATE_EPOCH", "1000000000");
-    let command = command.env(NO_CACHE.0, NO_CACHE.1);
-    // GCC writes the folder's name into the program. A scratch folder's would differ on each build,
-    // and with it whatever a stray read finds.
-    let command = folder.map_or(command.clone(), |it| command.dir(it).env("PWD", HERE));
-    let output = command.stdin_null().stdout_capture().stderr_capture().unchecked().run();
-    let output = output.cannot("run", tool)?;
-    // These failures are the machine's, and must not count against the program that is built.
-    let says = |words: &str| {
-        !output.status.success() && output.stderr.lines().any(|line| line.ends_with_str(words))
-    };
-    if ["No space left on device", "Disk quota exceeded"]
-        .iter()
-        .any(|it| says(it) || says(&format!("{it}'")))
-    {
-        return Err(full_disk(&env::temp_dir()));
-    }
-    if output.status.code().is_none() || output.stderr.contains_str("Killed signal terminated") {
-        let problem = format!("{} was killed", tool.display());
-        return Err(Error::unmet(problem, "if memory has run out, lower --jobs"));
-    }
-    Ok(output)
 }
 
 fn locate(program: &Path) -> Option<PathBuf> {
@@ -229,7 +197,8 @@ fn find_gcov(gcc: &Path, release: (u32, u32)) -> Result<PathBuf> {
     ];
     let mut problem = format!("cannot find the gcov of GCC {major}.{minor}");
     for gcov in candidates.iter().flatten().filter_map(|candidate| locate(candidate)) {
-        let banner = String::from_utf8_lossy(&run(&gcov, ["--version"], None)?.stdout).into_owned();
+        let banner =
+            String::from_utf8_lossy(&run_tool(&gcov, ["--version"], None)?.stdout).into_owned();
         let banner = banner.lines().next().unwrap_or_default();
         if release_in(banner) == Some(release) {
             return Ok(gcov);

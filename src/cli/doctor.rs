@@ -40,6 +40,15 @@ pub fn run(context: &Context) -> Result<()> {
             }
             .to_owned(),
         ),
+        (
+            "tracing",
+            if faultlab::run::can_trace() {
+                "works"
+            } else {
+                "is not allowed, so no stored run is used again"
+            }
+            .to_owned(),
+        ),
         ("trial", notice.into_inner().unwrap_or(agreement)),
     ];
     context.console.print(Table::new(

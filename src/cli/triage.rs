@@ -116,7 +116,7 @@ impl Triage {
         let case = Case::new(&change.subject, change.working_tree(), collection, ran.clone());
         let budget = self.mutation_budget.unwrap_or(Analysis::BUDGET);
         match context.probe(&case, &change.subject, Analysis { budget, seed: context.seed() }) {
-            Err(error @ Error::Input { .. }) => {
+            Err(error) if error.is_subjects() => {
                 context.console.warn(format_args!("ochiai ranks the lines instead: {error}"));
                 Ok(None)
             }

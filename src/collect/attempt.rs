@@ -5,13 +5,13 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::history::History;
-use super::job::{Job, with_job};
-use super::keys::version_key;
-use super::stock::Stock;
+use super::job::{Golden, Job, with_job};
+use super::repeats::Repeater;
+use super::stock::{Stock, with_stock};
 use super::workshop::share_out;
 use super::{Collection, Collector, Event};
 use crate::error::Result;
-use crate::run::{Run, Runner, Start, Transcript};
+use crate::run::{Run, Runner, Transcript};
 use crate::spectra::{Level, Quality, TestId};
 use crate::subject::{Subject, Version};
 
@@ -53,31 +53,39 @@ pub(super) fn attempt(
     collector: &Collector<'_>,
     subject: &Subject,
     version: &Version,
-    order: impl FnOnce(&Collection) -> Result<Vec<TestId>>,
+    order: impl Fn(&Collection) -> Result<Vec<TestId>>,
     brakes: Brakes,
 ) -> Result<Attempt> {
-    let stock = Stock::new(collector, subject)?;
+    with_stock(collector, subject, &[version], |stock| attempt_in(stock, version, &order, brakes))
+}
+
+fn attempt_in(
+    stock: &Stock<'_>,
+    version: &Version,
+    order: impl Fn(&Collection) -> Result<Vec<TestId>>,
+    brakes: Brakes,
+) -> Result<Attempt> {
+    let subject = stock.subject;
     let mut golden = stock.load(&subject.golden)?;
     // These runs are not stored: whoever tries again wants to know whether a failure recurs.
-    let mut history =
-        History::new(version_key(collector, subject, version), &stock.keys, Vec::new());
-    with_job(&stock, |job| {
+    let mut history = History::new(stock.key(version), &stock.keys);
+    with_job(stock, |job| {
         let golden_runner = job.fill_golden(&mut golden)?;
+        stock.check_starts(&golden)?;
         job.confirm(&mut golden, &golden_runner, &[])?;
         let mut order = order(&stock.collection(&golden, &[], Vec::new()))?;
-        let runner = job.build(version, &golden_runner.program.dialect)?;
+        let runner = job.build(version, golden_runner.dialect())?;
         let deadline = brakes.budget.map(|budget| Instant::now() + budget);
-        let pass = Pass { job, stock: &stock, runner: &runner, brakes, deadline };
-        // A failure that turns out to be flaky has not used up one of those allowed.
-        loop {
-            let runs = pass.run(&order, &golden, &history)?;
-            history.push(job.checked(&history, &runner, version, runs, Some(&golden))?);
+        let pass = Pass { job, runner: &runner, brakes, deadline };
+        // A failure that turns out to be chance has not used up one of those allowed.
+        while let mut runs = pass.run(&order, &golden, &history)?
+            && !runs.is_empty()
+        {
+            job.examine(&runner, &mut runs, Golden { runner: &golden_runner, history: &golden })?;
+            job.check(&runner, version, &mut runs, Some(&golden))?;
+            history.push(job.record(&runner, runs)?, |_| true);
             job.confirm(&mut golden, &golden_runner, std::slice::from_ref(&history))?;
-            let before = order.len();
             order.retain(|&test| !golden.is_flaky(test));
-            if order.len() == before {
-                break;
-            }
         }
 
         let (mut ran, mut failures) = (Vec::new(), Vec::new());
@@ -91,10 +99,10 @@ pub(super) fn attempt(
         }
         let shown = &failures[..failures.len().min(MOST_TRANSCRIPTS)];
         let transcribe = |runner: &Runner<'_>, golden| -> Result<Vec<_>> {
-            let mut session = runner.session(Start::InPlace)?;
+            let mut session = runner.session()?;
             let run = |&test: &TestId| {
                 let limit = job.cpu_limit(test, golden);
-                session.run_for_outputs(collector.engine, &subject.tests[test.index()], limit)
+                session.run_for_outputs(&subject.tests[test.index()], limit)
             };
             shown.iter().map(run).collect()
         };
@@ -111,7 +119,6 @@ pub(super) fn attempt(
 
 struct Pass<'a> {
     job: &'a Job<'a>,
-    stock: &'a Stock<'a>,
     runner: &'a Runner<'a>,
     brakes: Brakes,
     deadline: Option<Instant>,
@@ -125,7 +132,7 @@ impl Pass<'_> {
         golden: &History<'_>,
         history: &History<'_>,
     ) -> Result<Vec<(TestId, Run)>> {
-        let (Stock { collector, subject, .. }, engine) = (self.stock, self.job.engine(self.runner));
+        let repeater = Repeater::new(self.job, golden);
         let failed = Mutex::new(BTreeSet::new());
         let failed = || failed.lock().unwrap_or_else(PoisonError::into_inner);
         let places = Vec::from_iter(order.iter().copied().enumerate());
@@ -140,9 +147,8 @@ impl Pass<'_> {
                     return Ok(None);
                 }
                 None => {
-                    let limit = self.job.cpu_limit(test, Some(golden));
-                    let run = session.run(engine, &subject.tests[test.index()], limit)?;
-                    collector.tell(Event::Ran(1));
+                    let run = repeater.run_faulty(session, test)?;
+                    self.job.stock.collector.tell(Event::Ran(1));
                     (run.observation, Some((test, run)))
                 }
             };

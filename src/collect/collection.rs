@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use crate::csource;
 use crate::error::{Error, Result};
 use crate::localize::at_level;
+use crate::run::Tier;
 use crate::spectra::{
     Dataset, FaultyVersion, Level, Location, Observation, PerLevel, Quality, Spectra, TestId,
     Verdict,
@@ -27,8 +28,12 @@ pub struct Collection {
     pub flaky: Vec<TestId>,
     /// Tests that were not run, since they need a shell and the system cannot confine one.
     pub unconfined: Vec<TestId>,
+    /// Tests whose command or program cannot start. Only `init` gets a collection that has any.
+    pub(crate) cannot_start: Vec<TestId>,
     /// Covers the subject's sources, plan and inputs.
     pub checksum: Key,
+    /// What made the runs.
+    pub tier: Tier,
 }
 
 /// Every test's run on one version.
@@ -40,6 +45,8 @@ pub struct VersionRuns {
     pub observations: Vec<Observation>,
     /// What the tests covered.
     pub spectra: PerLevel<Spectra>,
+    /// How many of them were started by `exec`, and not by a server.
+    pub executed: usize,
 }
 
 impl VersionRuns {

@@ -65,7 +65,7 @@ impl<'a> Mixture<'a> {
     ) -> Result<Result<Combination, Conflict>> {
         let collection = match collected {
             // Each fault alone has been collected, so only their meeting can be to blame.
-            Err(Error::Input { path, .. }) if path == self.subject.origin => {
+            Err(Error::Build { .. }) => {
                 return Ok(Err(Conflict::DoesNotBuild));
             }
             collected => collected?,

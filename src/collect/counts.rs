@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::job::faulty_cpu_limit;
-use super::stock::check_outside_files;
 use super::workshop::{run_all, with_workshop};
 use super::{Collector, VersionRuns};
 use crate::build::{self, Dialect};
 use crate::error::Result;
 use crate::gcov::Report;
-use crate::run::{Runner, Session};
+use crate::run::{Runner, Session, Tier};
 use crate::spectra::{Element, Level, Part, Spectra, TestId, ones};
 use crate::subject::{Subject, Version};
 
@@ -24,8 +23,8 @@ pub struct ExecutionCounts {
 }
 
 impl Collector<'_> {
-    /// Runs the sorted `tests` afresh on `version`, whose stored runs are `runs`, and asks gcov for
-    /// the counts. Nothing is stored.
+    /// Runs the sorted `tests` on a plain build of `version`, whose stored runs are `runs`, and asks
+    /// gcov for the counts. Nothing is stored.
     pub fn counts(
         &self,
         subject: &Subject,
@@ -34,22 +33,21 @@ impl Collector<'_> {
         level: Level,
         tests: &[TestId],
     ) -> Result<ExecutionCounts> {
-        check_outside_files(self, subject)?;
         let timeout = subject.limits.timeout;
         let count = |session: &mut Session<'_>, test: TestId| {
             let is_killed = runs.observations[test.index()].ending.is_killed();
             let cpu_limit = if is_killed { faulty_cpu_limit(timeout, 0) } else { timeout };
-            let report =
-                session.run_for_report(self.engine, &subject.tests[test.index()], cpu_limit)?;
+            let report = session.run_for_report(&subject.tests[test.index()], cpu_limit)?;
             let (row, agrees) = row(&report, &runs.spectra[level], level, test)?;
             Ok((row, agrees && !is_killed))
         };
-        let counted = with_workshop(self, subject, |builder, bench| {
-            let mut program = builder.build(subject, &subject.golden, Dialect::default())?;
-            if version.name != subject.golden.name {
-                program = builder.build(subject, version, program.dialect.clone())?;
+        let counted = with_workshop(self, subject, Tier::Gcov, |builder, bench| {
+            let mut dialect = Dialect::default();
+            if version.project.is_none() && version.name != subject.golden.name {
+                dialect = builder.build_plainly(subject, &subject.golden, dialect)?.dialect;
             }
-            run_all(self, &Runner::new(bench, program)?, tests, count)
+            let build = builder.build_plainly(subject, version, dialect)?;
+            run_all(self, &Runner::plain(bench, build, true)?, tests, count)
         });
         let counted = counted.map_err(|error| self.blame(error))?;
         Ok(ExecutionCounts {

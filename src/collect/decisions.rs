@@ -7,9 +7,9 @@ use rayon::prelude::*;
 use super::workshop::{run_all, with_workshop};
 use super::{Collection, Collector, Event, Notice};
 use crate::build::{Builder, Dialect, Program, excerpt};
-use crate::csource;
-use crate::error::{Error, Result};
-use crate::mcdc::{self, FLAGS_SYMBOL, Instrumented, Unit};
+use crate::dependencies::Stamper;
+use crate::error::Result;
+use crate::mcdc::{FLAGS_SYMBOL, Instrumented, Unit};
 use crate::run::{Bench, Runner};
 use crate::spectra::{
     self, BitMatrix, Decisions, Quality, TestId, Verdict, has_bit, ones, set_bit,
@@ -18,26 +18,22 @@ use crate::store::{Evaluations, KeyBuilder};
 use crate::subject::Subject;
 
 pub(super) fn collect(collector: &Collector<'_>, subject: &Subject) -> Result<Decisions> {
-    let plain = super::job::collect(collector, subject, &[])?;
+    let plain = super::job::collect(collector, subject, &[], false)?;
     let all = (0..subject.tests.len()).map(TestId::new);
     let tests: Vec<_> = all.filter(|test| plain.unconfined.binary_search(test).is_err()).collect();
-    let key = KeyBuilder::new("decisions")
-        .add(collector.golden_key(subject))
-        .add_all(mcdc::DEFINITION)
-        .add_all(csource::unit::DEFINITION)
-        .finish();
-    let evaluations = match collector.stored(key)? {
+    let key = KeyBuilder::new("decisions").add(collector.golden_key(subject, plain.tier)).finish();
+    let stamper = Stamper::new(collector.store, &subject.inputs);
+    let evaluations = match stamper.fresh(collector.load(key)?).next() {
         Some(stored) => {
             collector.tell(Event::Stored(subject.tests.len()));
-            stored
+            stored.value
         }
         None => {
             collector.tell(Event::Stored(plain.unconfined.len()));
-            let made = with_workshop(collector, subject, |builder, bench| {
-                measure(collector, subject, &tests, builder, bench)
-            })?;
-            collector.store.save(key, &subject.name, &made)?;
-            made
+            with_workshop(collector, subject, plain.tier, |builder, bench| {
+                let made = measure(collector, subject, &tests, builder, bench)?;
+                stamper.save(key, &subject.name, made, &bench.dependencies())
+            })?
         }
     };
     Ok(judge(collector, subject, &plain, &tests, evaluations))
@@ -60,8 +56,7 @@ fn build(
             Err(complaint) => complaint,
         };
         if !units.iter_mut().fold(false, |any, unit| unit.skip_rejected(&complaint) | any) {
-            return Err(Error::in_file(
-                &subject.origin,
+            return Err(subject.cannot_build(
                 format!("does not build when instrumented for MC/DC:\n{}", excerpt(&complaint)),
                 "write that code in plainer C, or do without MC/DC",
             ));
@@ -78,9 +73,10 @@ fn measure(
 ) -> Result<Evaluations> {
     let (program, instrumented) = build(collector, subject, builder)?;
     let Instrumented { measured, skipped, events, .. } = instrumented;
-    let offset = program.shared_offset(collector.toolchain, FLAGS_SYMBOL)?;
-    let runs = run_all(collector, &Runner::new(bench, program)?, tests, |session, test| {
-        session.run_for_flags(collector.engine, &subject.tests[test.index()], offset, events.len())
+    let runner = Runner::new(bench, program)?;
+    let offset = runner.array_offset(FLAGS_SYMBOL);
+    let runs = run_all(collector, &runner, tests, |session, test| {
+        session.run_for_flags(&subject.tests[test.index()], offset, events.len())
     })?;
 
     let (mut distinct, mut flags) = (HashMap::new(), Vec::new());

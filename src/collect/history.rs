@@ -6,7 +6,12 @@ use rayon::prelude::*;
 
 use super::VersionRuns;
 use super::keys::TestKeys;
-use crate::spectra::{BitMatrix, Ending, Observation, PerLevel, Quality, Spectra, TestId, Verdict};
+use super::record::Runs;
+use crate::run::Facts;
+use crate::spectra::{
+    BitMatrix, Element, Ending, Level, Observation, PerLevel, Quality, Spectra, TestId, Verdict,
+    ones,
+};
 use crate::store::{Batch, Key, StoredRun};
 
 /// Batches of one version, oldest first.
@@ -17,28 +22,59 @@ pub(super) struct History<'a> {
 }
 
 struct Indexed {
-    batch: Batch,
+    record: Runs,
     /// Where in the batch each test's run is. Identical tests share one.
     places: HashMap<Key, usize>,
 }
 
 impl<'a> History<'a> {
-    pub fn new(key: Key, tests: &'a TestKeys, batches: Vec<Batch>) -> Self {
-        let mut history = Self { key, tests, batches: Vec::new() };
-        batches.into_iter().for_each(|batch| history.push(batch));
-        history
+    pub fn new(key: Key, tests: &'a TestKeys) -> Self {
+        Self { key, tests, batches: Vec::new() }
     }
 
-    pub fn push(&mut self, batch: Batch) {
-        let places = batch.runs.iter().enumerate().map(|(place, run)| (run.test, place)).collect();
-        self.batches.push(Indexed { batch, places });
+    /// Adds those of the runs whose stamps, by their indices, are all fresh.
+    pub fn push(&mut self, mut record: Runs, is_fresh: impl Fn(usize) -> bool) {
+        let details = record.details.iter();
+        let are_fresh = Vec::from_iter(
+            details.map(|it| it.dependencies.iter().all(|&stamp| is_fresh(stamp as usize))),
+        );
+        let runs = record.batch.runs.iter().zip(&record.detail_of_run).enumerate();
+        let places = runs.filter(|(_, (_, detail))| are_fresh[**detail as usize]);
+        let places = places.map(|(place, (run, _))| (run.test, place)).collect();
+        record.stamps = Vec::new();
+        self.batches.push(Indexed { record, places });
+    }
+
+    fn places(&self, test: TestId) -> impl Iterator<Item = (&Runs, usize)> {
+        let key = self.tests.of(test);
+        self.batches
+            .iter()
+            .filter_map(move |Indexed { record, places }| Some((record, *places.get(&key)?)))
     }
 
     /// Each batch's run of `test`, oldest first.
     pub fn runs(&self, test: TestId) -> impl Iterator<Item = (&Batch, &StoredRun)> {
-        let candidates = self.tests.candidates(test);
-        self.batches.iter().filter_map(move |Indexed { batch, places }| {
-            Some((batch, &batch.runs[*candidates.iter().find_map(|key| places.get(key))?]))
+        self.places(test).map(|(record, place)| (&record.batch, &record.batch.runs[place]))
+    }
+
+    /// Those of the first run of `test`.
+    pub fn facts(&self, test: TestId) -> Option<&Facts> {
+        let (record, place) = self.places(test).next()?;
+        Some(&record.details[record.detail_of_run[place] as usize].facts)
+    }
+
+    pub fn all_facts(&self) -> impl Iterator<Item = &Facts> {
+        self.batches.iter().flat_map(|it| &it.record.details).map(|detail| &detail.facts)
+    }
+
+    /// The elements that any of its runs has covered.
+    pub fn covered(&self, level: Level) -> impl Iterator<Item = &Element> {
+        self.batches.iter().flat_map(move |Indexed { record: Runs { batch, .. }, .. }| {
+            let mut union = vec![0; batch.elements[level].len().div_ceil(64)];
+            for row in &batch.rows {
+                union.iter_mut().zip(&row[level]).for_each(|(any, word)| *any |= word);
+            }
+            Vec::from_iter(ones(&union).map(|column| &batch.elements[level][column]))
         })
     }
 
@@ -81,7 +117,7 @@ impl<'a> History<'a> {
             let elements = self
                 .batches
                 .first()
-                .map(|first| first.batch.elements[level].clone())
+                .map(|first| first.record.batch.elements[level].clone())
                 .unwrap_or_default();
             let (mut matrix, mut quality) =
                 (BitMatrix::new(tests, elements.len()), vec![Quality::Missing; tests]);
@@ -96,6 +132,8 @@ impl<'a> History<'a> {
         let not_run = Observation { ending: Ending::Exit(0), outputs: [0; 16] };
         let observations =
             runs.iter().map(|run| run.map_or(not_run, |(_, run)| run.observation)).collect();
-        VersionRuns { name: name.to_owned(), observations, spectra }
+        let facts = (0..tests).filter_map(|test| self.facts(TestId::new(test)));
+        let executed = facts.filter(|facts| facts.was_executed).count();
+        VersionRuns { name: name.to_owned(), observations, spectra, executed }
     }
 }

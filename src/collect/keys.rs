@@ -1,27 +1,22 @@
-//! The keys under which runs are stored: each covers all that can change its result.
+//! The keys under which runs are stored: each covers all that is known to decide a run before it
+//! is made. The files that it then reads are its [dependencies](crate::dependencies).
 
-use std::collections::BTreeSet;
-use std::ffi::OsStr;
-use std::fs::Metadata;
+use std::collections::HashMap;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
 
 use super::Collector;
 use crate::build;
 use crate::spectra::TestId;
 use crate::store::{Key, KeyBuilder};
-use crate::subject::sources::simplified;
-use crate::subject::{Entry, Stdin, Subject, Test, Version};
+use crate::subject::{Stdin, Subject, Version};
 
-/// Covers a version's build and the way in which its tests are run and compared.
+/// Covers a version's build and the way in which its tests are run and compared, but for the tier.
 pub(super) fn version_key(collector: &Collector<'_>, subject: &Subject, version: &Version) -> Key {
     let Subject { programs, workdir, env, compare, limits, .. } = subject;
     let mut key = KeyBuilder::new("version");
     key.add(build::key(collector.toolchain, version))
-        .add(collector.engine.name())
         .add([u8::from(collector.forks)])
         .add(collector.confinement.key());
-    key.add_all(build::outside_key(collector.toolchain, collector.store, subject));
     key.add_all(programs).add(workdir.as_os_str().as_bytes());
     // A version with the golden sources must not count as a second golden run.
     key.add([u8::from(version.name == subject.golden.name)]);
@@ -32,106 +27,45 @@ pub(super) fn version_key(collector: &Collector<'_>, subject: &Subject, version:
         [limits.timeout.as_millis() as u64, limits.output_bytes, limits.memory_bytes]
             .map(u64::to_le_bytes),
     );
-    key.finish()
+    key.add([u8::from(limits.has_network)]).finish()
 }
 
-/// Each test has two keys, so that editing an input reruns only the tests that may have read it.
-pub(super) struct TestKeys {
-    tests: Vec<TestKey>,
-    /// The inputs that some test names. Every key covers the others.
-    named: BTreeSet<PathBuf>,
-    /// Covers the plan and all inputs.
-    pub whole: Key,
-}
-
-struct TestKey {
-    names: Vec<PathBuf>,
-    /// For a run that opened no file of another test's.
-    narrow: Key,
-    /// Covers every input.
-    wide: Key,
-}
+/// For each test, one that covers its line of the plan and its standard input.
+pub(super) struct TestKeys(Vec<Key>);
 
 impl TestKeys {
     pub fn new(subject: &Subject) -> Self {
-        let names: Vec<_> = subject.tests.iter().map(|test| named_inputs(subject, test)).collect();
-        let named: BTreeSet<PathBuf> = names.iter().flatten().cloned().collect();
-        let (mut shared, mut rest) = (KeyBuilder::new("inputs"), KeyBuilder::new("named inputs"));
-        for (path, entry) in subject.inputs.entries() {
-            shared.add(path.as_os_str().as_bytes());
-            match entry {
-                Entry::Folder => shared.add("folder"),
-                Entry::Link(target) => shared.add("link").add(target.as_os_str().as_bytes()),
-                Entry::File { bytes, executable } => {
-                    shared.add([u8::from(*executable), u8::from(named.contains(path))]);
-                    if named.contains(path) { rest.add(bytes) } else { shared.add(bytes) }
-                }
-            };
-        }
-        let (shared, rest) = (shared.finish(), rest.finish());
-
-        // Many tests may name one large file.
-        let digest =
-            |path: &PathBuf| KeyBuilder::new("file").add_all(subject.inputs.file(path)).finish();
-        let digests: std::collections::BTreeMap<_, _> =
-            named.iter().map(|path| (path, digest(path))).collect();
-        let tests = subject.tests.iter().zip(names).map(|(test, names)| {
+        // Many tests may read one large file.
+        let mut digests = HashMap::new();
+        let tests = subject.tests.iter().map(|test| {
             let mut key = KeyBuilder::new("test");
-            key.add(shared).add(test.program.to_le_bytes());
-            key.add_all(&test.args).add_all(names.iter().map(|name| digests[name]));
-            key.add_all(&test.script)
-                .add_all(test.files.iter().map(|file| file.as_os_str().as_bytes()));
-            key.add_all(
-                outside_files(test)
-                    .map(|(_, file)| format!("{} {:?}", file.len(), file.modified().ok())),
-            );
-            if let Stdin::Text(text) = &test.stdin {
-                key.add(text);
+            key.add(test.program.to_le_bytes()).add_all(&test.args).add_all(&test.script);
+            key.add_all(test.files.iter().map(|file| file.as_os_str().as_bytes()));
+            let digest = |path| KeyBuilder::new("file").add_all(subject.inputs.file(path)).finish();
+            match &test.stdin {
+                Stdin::Text(text) => key.add(text),
+                Stdin::File(path) => key
+                    .add(path.as_os_str().as_bytes())
+                    .add(digests.entry(path).or_insert_with(|| digest(path))),
+            };
+            // A compared file that the test leaves alone is the input of that name.
+            for file in subject.compare.files.iter().chain(&test.files) {
+                let input = subject.inputs.resolve(&subject.workdir.join(file));
+                key.add_all(input.and_then(|path| subject.inputs.file(&path)));
             }
-            TestKey { names, narrow: key.finish(), wide: key.add(rest).finish() }
+            key.finish()
         });
-        let tests: Vec<_> = tests.collect();
-        let whole = KeyBuilder::new("plan").add_all(tests.iter().map(|test| test.wide)).finish();
-        Self { tests, named, whole }
+        Self(tests.collect())
     }
 
-    /// The keys under which a run of `test` may be stored.
-    pub fn candidates(&self, test: TestId) -> [Key; 2] {
-        let keys = &self.tests[test.index()];
-        [keys.narrow, keys.wide]
+    pub fn of(&self, test: TestId) -> Key {
+        self.0[test.index()]
     }
 
-    /// The key for a run of `test` that opened these inputs.
-    pub fn for_run(&self, test: TestId, opened: Option<&[PathBuf]>) -> Key {
-        let keys = &self.tests[test.index()];
-        let is_covered = |path: &PathBuf| keys.names.contains(path) || !self.named.contains(path);
-        if opened.is_some_and(|opened| opened.iter().all(is_covered)) {
-            keys.narrow
-        } else {
-            keys.wide
-        }
+    /// Covers the plan and all inputs.
+    pub fn whole(&self, subject: &Subject) -> Key {
+        let inputs =
+            build::entries_key(subject.inputs.entries().map(|(path, it)| (path, Some(it))));
+        KeyBuilder::new("plan").add_all(&self.0).add(inputs).finish()
     }
-}
-
-/// The files of this machine that a test's arguments name by absolute paths.
-pub(super) fn outside_files(test: &Test) -> impl Iterator<Item = (&Path, Metadata)> {
-    let paths = test
-        .args
-        .iter()
-        .map(|argument| Path::new(OsStr::from_bytes(argument)))
-        .filter(|path| path.is_absolute());
-    paths.filter_map(|path| Some((path, path.metadata().ok().filter(Metadata::is_file)?)))
-}
-
-/// The input files that are a test's standard input or one of its arguments.
-fn named_inputs(subject: &Subject, test: &Test) -> Vec<PathBuf> {
-    let arguments = test
-        .args
-        .iter()
-        .filter_map(|argument| simplified(&subject.workdir.join(OsStr::from_bytes(argument))));
-    let stdin = match &test.stdin {
-        Stdin::File(path) => Some(path.clone()),
-        Stdin::Text(_) => None,
-    };
-    arguments.chain(stdin).filter(|path| subject.inputs.file(path).is_some()).collect()
 }

@@ -2,22 +2,25 @@
 
 mod agreement;
 mod attempt;
+mod check;
 mod collection;
 mod combine;
 mod counts;
-mod cross_check;
+mod cover;
 mod decisions;
 mod history;
 mod job;
 mod keys;
 mod notice;
 mod overlap;
+mod record;
+mod repeats;
 mod rerun;
 mod shard;
 mod stock;
+mod undefined;
 mod workshop;
 
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use agreement::{Agreement, VersionAgreement};
@@ -32,7 +35,7 @@ pub(crate) use workshop::{share_out, with_workshop};
 
 use crate::build::{self, Toolchain};
 use crate::error::{Error, Result};
-use crate::run::{Confinement, Engine, Transcript};
+use crate::run::{Confinement, Engine, Tier, Transcript};
 use crate::spectra::{Decisions, TestId};
 use crate::store::{Key, KeyBuilder, Record, Store};
 use crate::subject::{Subject, Test, Version};
@@ -89,7 +92,12 @@ fn other_golden<'a>(subject: &'a Subject, versions: &[&Version]) -> Option<&'a V
 impl Collector<'_> {
     /// Every test's run on the golden version and on the faulty `versions`.
     pub fn collect(&self, subject: &Subject, versions: &[&Version]) -> Result<Collection> {
-        job::collect(self, subject, versions).map_err(|error| self.blame(error))
+        job::collect(self, subject, versions, false).map_err(|error| self.blame(error))
+    }
+
+    /// Every test's run on the golden version, for a plan in which some may not be able to start.
+    pub(crate) fn try_out(&self, subject: &Subject) -> Result<Collection> {
+        job::collect(self, subject, &[], true).map_err(|error| self.blame(error))
     }
 
     /// Every test's run on the golden version, and then runs on `version` until `brakes` end them.
@@ -98,7 +106,7 @@ impl Collector<'_> {
         &self,
         subject: &Subject,
         version: &Version,
-        order: impl FnOnce(&Collection) -> Result<Vec<TestId>>,
+        order: impl Fn(&Collection) -> Result<Vec<TestId>>,
         brakes: Brakes,
     ) -> Result<Attempt> {
         attempt::attempt(self, subject, version, order, brakes).map_err(|error| self.blame(error))
@@ -120,26 +128,26 @@ impl Collector<'_> {
         rerun::rerun(self, subject, version, test).map_err(|error| self.blame(error))
     }
 
-    /// Covers the golden version's build, the plan and the inputs.
-    pub(crate) fn golden_key(&self, subject: &Subject) -> Key {
-        let version = keys::version_key(self, subject, &subject.golden);
-        KeyBuilder::new("golden").add(version).add(keys::TestKeys::new(subject).whole).finish()
+    /// Covers the golden version's build, the plan, the inputs, and the tier that runs them.
+    pub(crate) fn golden_key(&self, subject: &Subject, tier: Tier) -> Key {
+        let (version, tests) =
+            (keys::version_key(self, subject, &subject.golden), keys::TestKeys::new(subject));
+        KeyBuilder::new("golden").add(version).add(tests.whole(subject)).add(tier.name()).finish()
     }
 
-    /// The one value that the store may have under `key`.
-    pub(crate) fn stored<T: Record>(&self, key: Key) -> Result<Option<T>> {
-        let mut shelf = self.store.load_as(key)?;
-        self.tell_of_damage(shelf.damaged);
-        Ok(shelf.batches.pop())
+    /// The records under `key`. The listener hears of any that are damaged.
+    pub(crate) fn load<T: Record>(&self, key: Key) -> Result<Vec<T>> {
+        let shelf = self.store.load_as(key)?;
+        shelf
+            .damaged
+            .into_iter()
+            .for_each(|path| self.tell(Event::Notice(Notice::DamagedFile(path))));
+        Ok(shelf.batches)
     }
 
     /// Ctrl-C also reaches the compiler, whose death is then no fault of the subject's.
     pub(crate) fn blame(&self, error: Error) -> Error {
         if self.stop.load(Ordering::Relaxed) { Error::Interrupted } else { error }
-    }
-
-    fn tell_of_damage(&self, files: Vec<PathBuf>) {
-        files.into_iter().for_each(|path| self.tell(Event::Notice(Notice::DamagedFile(path))));
     }
 
     pub(crate) fn tell(&self, event: Event) {

@@ -4,10 +4,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use super::{Collector, Event};
+use super::{Collector, Event, Notice};
 use crate::build::Builder;
 use crate::error::Result;
-use crate::run::{Bench, ConfinedShell, Runner, Session, Start};
+use crate::run::{Bench, Runner, Session, Tier};
+use crate::sandbox::can_trace;
 use crate::scratch::Scratch;
 use crate::spectra::TestId;
 use crate::subject::Subject;
@@ -19,17 +20,22 @@ const STRIDE: usize = 8;
 pub(crate) fn with_workshop<T>(
     collector: &Collector<'_>,
     subject: &Subject,
+    tier: Tier,
     work: impl FnOnce(&Builder<'_>, &Bench<'_>) -> Result<T>,
 ) -> Result<T> {
     let Collector { toolchain, store, confinement, stop, forks, .. } = *collector;
     store.prepare()?;
     let scratch = Scratch::new()?;
-    let shell = ConfinedShell { confinement, stop };
-    let (builder, bench) = rayon::join(
-        || Builder::new(toolchain, store, &shell, scratch.path()),
-        || Bench::new(subject, toolchain, confinement, forks, &scratch, stop),
+    if !can_trace() {
+        collector.tell(Event::Notice(Notice::Untraced));
+    }
+    let (scratch, state) = (&scratch, Default::default());
+    let bench = Bench { subject, toolchain, confinement, tier, forks, scratch, stop, state };
+    let (builder, prepared) = rayon::join(
+        || Builder::new(toolchain, store, confinement, stop, scratch.path()),
+        || bench.prepare(),
     );
-    let (builder, bench) = (builder?, bench?);
+    let builder = prepared.and(builder)?;
     // A failure to build may be the disk's doing.
     work(&builder, &bench).or_else(|error| scratch.check_room().and(Err(error)))
 }
@@ -67,7 +73,7 @@ pub(crate) fn share_out<I: Sync, T: Send>(
     let take = || items.iter().enumerate().nth(next.fetch_add(1, Ordering::Relaxed));
     let share = || -> Result<Vec<(usize, T)>> {
         let Some(first) = take() else { return Ok(Vec::new()) };
-        let mut session = runner.session(Start::InPlace)?;
+        let mut session = runner.session()?;
         let own = [first].into_iter().chain(std::iter::from_fn(take));
         own.map(|(place, item)| Ok((place, work(&mut session, item)?))).collect()
     };

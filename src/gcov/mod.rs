@@ -30,6 +30,7 @@ pub(crate) use assembly::{Assembly, Routine};
 pub(crate) use code_map::{CodeMap, Stack};
 pub use counts::Counts;
 pub use model::Model;
+pub(crate) use naming::last_lines;
 pub use naming::{pad_source, rename_sources};
 pub use notes::Notes;
 pub use report::Report;

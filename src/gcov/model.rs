@@ -66,6 +66,12 @@ impl Model {
             .flat_map(|(&number, unit)| unit.functions.iter().map(move |each| (number, each)))
     }
 
+    /// The number of each function's unit, its name, and how many counters it has, in their order.
+    pub(crate) fn counted_functions(&self) -> impl Iterator<Item = (usize, &str, usize)> {
+        self.functions()
+            .map(|(unit, function)| (unit, function.name.as_str(), function.graph.counters()))
+    }
+
     /// Each function with its plan, and where its counters are among a run's.
     pub(super) fn shares(&self) -> impl Iterator<Item = (&Function, &Plan, Range<usize>)> {
         self.functions().zip(&self.plans).scan(0, |end, ((_, function), plan)| {
@@ -101,6 +107,21 @@ impl Model {
         let mut flat = Vec::with_capacity(self.counters());
         for (counts, notes) in counts.iter().zip(&self.units) {
             counts.flatten(notes, &mut flat)?;
+        }
+        Ok(flat)
+    }
+
+    /// The same from the counts of each unit, where one that the run did not use has none.
+    pub(crate) fn flatten_units(&self, counts: &[Option<Counts>]) -> Result<Vec<i64>> {
+        let mut flat = Vec::with_capacity(self.counters());
+        for (&number, notes) in self.unit_numbers.iter().zip(&self.units) {
+            match &counts[number] {
+                Some(counts) => counts.flatten(notes, &mut flat)?,
+                None => {
+                    let counters = notes.functions.iter().map(|it| it.graph.counters());
+                    flat.resize(flat.len() + counters.sum::<usize>(), 0);
+                }
+            }
         }
         Ok(flat)
     }

@@ -16,8 +16,9 @@ use nom::Parser;
 use nom::combinator::{cond, recognize, verify};
 use nom::multi::many0;
 use nom::number::complete::le_u32;
+use nom::sequence::preceded;
 
-use super::notes::{CURE, LINES, Notes};
+use super::notes::{CURE, LINES};
 use super::record::{self, FUNCTION, Parsed, Version, identity};
 use crate::Result;
 use crate::error::IoContext;
@@ -26,7 +27,7 @@ use crate::error::IoContext;
 const MOST_LINES: u32 = 1 << 24;
 
 /// The `.gcno` file `bytes`, from `path`, with each source called what `name` makes of the
-/// compiler's folder and its spelling. It still fits its `.gcda` files, for [`Notes`] and for gcov.
+/// compiler's folder and its spelling. It still fits its `.gcda` files, for [`super::Notes`] and for gcov.
 pub fn rename_sources(
     path: &Path,
     bytes: &[u8],
@@ -83,16 +84,27 @@ fn next_name(
     }
 }
 
-impl Notes {
-    /// The highest line with code in each source.
-    pub fn last_lines(&self) -> BTreeMap<String, u32> {
-        let mut last = BTreeMap::<&str, u32>::new();
-        for span in self.functions.iter().flat_map(|function| &function.spans) {
-            let known = last.entry(&span.file).or_default();
-            *known = span.lines.iter().copied().fold(*known, u32::max);
+/// The highest line with code in each source of the `.gcno` file `bytes`, as far as it can be read.
+pub(crate) fn last_lines(path: &Path, bytes: &[u8]) -> BTreeMap<PathBuf, u32> {
+    let mut last = BTreeMap::<PathBuf, u32>::new();
+    // gcov serves the releases that we cannot read, so this looks at no more than it must.
+    let file = record::File { path, bytes, kind: "gcno", cure: CURE };
+    let Ok((input, header)) = file.header_of_any_release() else { return last };
+    let version = header.version;
+    let start = (cond(version.major() >= 9, |input| version.string(input)), le_u32);
+    let records = preceded(start, many0((le_u32, |input| version.sized(input)))).parse(input);
+    for (_, mut body) in
+        records.map_or(Vec::new(), |it| it.1).into_iter().filter(|it| it.0 == LINES)
+    {
+        let mut is_first = true;
+        while let Ok((rest, (_, name))) = next_name(version, LINES, body, is_first) {
+            let lines = rest.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
+            let known = last.entry(OsStr::from_bytes(name).into()).or_default();
+            *known = lines.take_while(|&line| line != 0).fold(*known, u32::max);
+            (body, is_first) = (rest, false);
         }
-        last.into_iter().map(|(file, line)| (file.to_owned(), line)).collect()
     }
+    last
 }
 
 /// Makes the source `name` in `folder` at least `lines` long, creating it if need be. gcov lists

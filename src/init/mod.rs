@@ -82,7 +82,7 @@ pub fn init(folder: &Path, command: Option<&str>, collector: &Collector<'_>) -> 
     written.insert(0, manifest_path.clone());
     let check = || {
         let subject = catalog::open(&manifest_path, &Default::default())?.remove(0);
-        collector.collect(&subject, &[])
+        if has_plan { collector.collect(&subject, &[]) } else { collector.try_out(&subject) }
     };
 
     let (collection, tests, left_out) = if has_plan {

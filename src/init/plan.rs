@@ -41,6 +41,7 @@ pub(super) fn choose<'a>(candidates: &'a [Candidate], trial: &Collection) -> Vec
     let flaw = |origin, test| match ending(test) {
         _ if trial.unconfined.contains(&test) => Some("needs --unconfined on this system".into()),
         _ if trial.flaky.contains(&test) => Some("its output varies from run to run".into()),
+        _ if trial.cannot_start.contains(&test) => Some("its command cannot start".into()),
         // A program may rightly refuse an input, but a test of the project's should pass.
         Ending::Exit(1..) if matches!(origin, Origin::Sample | Origin::Starter) => None,
         Ending::Exit(0) if ones(row(test)).next().is_none() => Some("runs none of the code".into()),

@@ -43,7 +43,9 @@ pub(super) fn with_site<T>(
     }
     let subject = catalog::open(scratch.path(), &Default::default())?.remove(0);
     let copied = subject.golden.project.as_ref().expect("the manifest has a command");
-    with_workshop(collector, &subject, |builder, _| work(&Site::new(builder, &subject, copied)?))
+    with_workshop(collector, &subject, collector.engine.into(), |builder, _| {
+        work(&Site::new(builder, &subject, copied)?)
+    })
 }
 
 /// None, unless CMake 3.14 or later has built the project in our folder or in `build`.

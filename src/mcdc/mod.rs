@@ -17,15 +17,6 @@ pub(crate) use rewrite::{FLAGS_SYMBOL, Instrumented};
 use crate::csource::unit;
 use crate::spectra::Location;
 
-/// This module's own text, which decides what is measured and so belongs in the store's keys.
-pub(crate) const DEFINITION: [&str; 5] = [
-    include_str!("mod.rs"),
-    include_str!("expressions.rs"),
-    include_str!("paths.rs"),
-    include_str!("rewrite.rs"),
-    include_str!("statements.rs"),
-];
-
 /// A translation unit, and the places in it that MC/DC asks about.
 pub(crate) struct Unit {
     text: Vec<u8>,

@@ -21,15 +21,6 @@ use crate::csource::{self, Edit};
 use crate::named::named_enum;
 use crate::spectra::Location;
 
-/// This module's own text, for the keys of stored results.
-pub(crate) const DEFINITION: [&str; 5] = [
-    include_str!("mod.rs"),
-    include_str!("operators.rs"),
-    include_str!("origin.rs"),
-    include_str!("schema.rs"),
-    include_str!("sites.rs"),
-];
-
 named_enum! {
     /// A kind of change.
     pub enum Operator as "mutation operator" {

@@ -9,20 +9,14 @@ use super::evidence::{Outlook, Scale, Trial, shares};
 use super::search::{Candidate, Search};
 use super::trials::{Trials, Workbench, starting_cost, with_workbench};
 use crate::collect::{Collection, Collector, VersionRuns};
+use crate::dependencies::Stamper;
 use crate::error::Result;
 use crate::localize::Counts;
+use crate::random;
+use crate::run::Tier;
 use crate::spectra::{Level, Observation, Quality, TestId, Verdict};
 use crate::store::{Key, KeyBuilder, Record};
 use crate::subject::{Subject, Version};
-use crate::{csource, mutate, random};
-
-/// The text that decides the findings, for the store's keys.
-const DEFINITION: [&str; 4] = [
-    include_str!("analysis.rs"),
-    include_str!("evidence.rs"),
-    include_str!("search.rs"),
-    include_str!("trials.rs"),
-];
 
 /// Work is reckoned, not timed, so that results repeat. A second of the budget buys this much
 /// reckoned processor time, which leaves two cores some slack before the clock ends the work.
@@ -52,6 +46,7 @@ pub struct Case<'a> {
     runs: &'a VersionRuns,
     expected: &'a [Observation],
     tests: Vec<TestId>,
+    tier: Tier,
 }
 
 /// What an [`Analysis`] found.
@@ -119,7 +114,7 @@ impl<'a> Case<'a> {
             reference: None,
             ..subject.clone()
         };
-        Self { subject, runs, expected, tests }
+        Self { subject, runs, expected, tests, tier: collection.tier }
     }
 
     /// The faulty version's name.
@@ -146,8 +141,9 @@ impl Analysis {
     /// Takes the findings from the store, or works them out and stores them.
     pub fn run(&self, collector: &Collector<'_>, case: &Case<'_>) -> Result<Findings> {
         let (key, deadline) = (self.key(collector, case), Instant::now() + self.budget);
-        if let Some(stored) = collector.stored(key)? {
-            return Ok(stored);
+        let stamper = Stamper::new(collector.store, &case.subject.inputs);
+        if let Some(stored) = stamper.fresh(collector.load(key)?).next() {
+            return Ok(stored.value);
         }
         let (spectra, tests) = (&case.runs.spectra[Level::Statement], case.counted());
         let [failed, passed] = [&tests.failed, &tests.passed].map(|tests| {
@@ -167,19 +163,19 @@ impl Analysis {
             return Ok(inquiry.finish(inquiry.by_coverage()));
         }
         let sample = inquiry.sample(tests, self.seed);
-        let work = |workbench: &Workbench<'_>| inquiry.run(workbench, sample, deadline);
-        let findings = with_workbench(collector, &case.subject, work)
-            .map_err(|error| collector.blame(error))?;
-        if !findings.is_cut_short {
-            collector.store.save(key, &case.subject.name, &findings)?;
-        }
-        Ok(findings)
+        let work = |workbench: &Workbench<'_>| match inquiry.run(workbench, sample, deadline)? {
+            findings if findings.is_cut_short => Ok(findings),
+            findings => {
+                stamper.save(key, &case.subject.name, findings, &workbench.bench.dependencies())
+            }
+        };
+        with_workbench(collector, &case.subject, case.tier, work)
+            .map_err(|error| collector.blame(error))
     }
 
     fn key(&self, collector: &Collector<'_>, case: &Case<'_>) -> Key {
         let mut key = KeyBuilder::new("findings");
-        key.add(collector.golden_key(&case.subject));
-        key.add_all(DEFINITION).add_all(mutate::DEFINITION).add_all(csource::unit::DEFINITION);
+        key.add(collector.golden_key(&case.subject, case.tier));
         key.add(self.budget.as_nanos().to_le_bytes()).add(self.seed.to_le_bytes());
         let outcome = |test: &TestId| {
             (test.index(), case.runs.observations[test.index()], case.expected[test.index()])

@@ -77,7 +77,8 @@ impl Seeding {
             Search { collector, subject, workbench, golden: &golden, tests, wanted, harvest }
                 .run(self)
         };
-        with_workbench(collector, subject, work).map_err(|error| collector.blame(error))
+        with_workbench(collector, subject, golden.tier, work)
+            .map_err(|error| collector.blame(error))
     }
 
     /// How many of so many tests may detect a fault.
@@ -208,7 +209,7 @@ impl Search<'_> {
             Subject { versions, release: None, other_golden: None, ..self.subject.clone() };
         let collection = match self.collector.collect(&seeded, &Vec::from_iter(&seeded.versions)) {
             // The golden version builds, so one of these does not.
-            Err(Error::Input { path, .. }) if path == self.subject.origin => {
+            Err(Error::Build { .. }) => {
                 self.harvest.unconfirmed += usize::from(mutants.len() == 1);
                 let singly = mutants.chunks(1).filter(|_| mutants.len() > 1);
                 return Vec::from_iter(singly).into_iter().try_for_each(|one| self.confirm(one));

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use crate::build::{Builder, Dialect, Program, excerpt};
 use crate::collect::{Collector, share_out, with_workshop};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::mutate::{CONTROL_SYMBOL, Mutable, Schema, Word};
-use crate::run::{Bench, Runner, Session, Words};
+use crate::run::{Bench, Runner, Session, Tier, Words};
 use crate::spectra::{Ending, Observation, TestId, Verdict, has_bit, set_bit};
 use crate::subject::{Subject, Test, Version};
 
@@ -36,10 +36,9 @@ pub(super) fn starting_cost(test: &Test) -> Duration {
 
 /// A subject's golden version, ready to be mutated.
 pub(super) struct Workbench<'a> {
-    collector: &'a Collector<'a>,
     subject: &'a Subject,
     builder: &'a Builder<'a>,
-    bench: &'a Bench<'a>,
+    pub bench: &'a Bench<'a>,
     version: Version,
     original: Program,
     pub program: Mutable,
@@ -82,14 +81,15 @@ pub(super) struct Outcome {
 pub(super) fn with_workbench<T>(
     collector: &Collector<'_>,
     subject: &Subject,
+    tier: Tier,
     work: impl FnOnce(&Workbench<'_>) -> Result<T>,
 ) -> Result<T> {
-    with_workshop(collector, subject, |builder, bench| {
+    with_workshop(collector, subject, tier, |builder, bench| {
         let mut version = subject.golden.clone();
         version.flags.push(NO_COVERAGE.into());
         let original = builder.build(subject, &subject.golden, Dialect::default())?;
         let program = Mutable::new(original.preprocessed(collector.toolchain)?, &version.program());
-        work(&Workbench { collector, subject, builder, bench, version, original, program })
+        work(&Workbench { subject, builder, bench, version, original, program })
     })
 }
 
@@ -110,18 +110,18 @@ impl Workbench<'_> {
                 Ok(program) => break program,
                 Err(complaint) if schema.drop_rejected(&complaint) => {}
                 Err(complaint) => {
-                    return Err(Error::in_file(
-                        &self.subject.origin,
+                    return Err(self.subject.cannot_build(
                         format!("does not build with its mutants:\n{}", excerpt(&complaint)),
                         "write that code in plainer C, or leave its file out under [coverage]",
                     ));
                 }
             }
         };
+        let runner = Runner::new(self.bench, program)?;
         let mut trials = Trials {
             workbench: self,
-            offset: program.shared_offset(self.collector.toolchain, CONTROL_SYMBOL)?,
-            runner: Runner::new(self.bench, program)?,
+            offset: runner.array_offset(CONTROL_SYMBOL),
+            runner,
             places: schema.mutants().collect(),
             baselines: vec![None; self.subject.tests.len()],
             deadline,
@@ -219,7 +219,7 @@ impl Trials<'_> {
         (most_steps, most_time): (u64, Duration),
         sites: usize,
     ) -> Result<(Outcome, Duration, Vec<i64>)> {
-        let Workbench { collector, subject, .. } = self.workbench;
+        let subject = self.workbench.subject;
         let most_steps = most_steps.min(u32::MAX.into());
         let mut preset = [0; Word::Steps as usize];
         preset[Word::Mutant as usize] = number as i64;
@@ -229,7 +229,7 @@ impl Trials<'_> {
         let (test, most_time) =
             (&subject.tests[test.index()], most_time.min(subject.limits.timeout));
         let (mut observation, time, restored, mut words) =
-            session.run_with_words(collector.engine, test, most_time, &words)?;
+            session.run_with_words(test, most_time, &words)?;
         let is_stuck = observation.ending == Ending::Timeout;
         // A mutant can write anything into the words, and how far a stuck one got is chance.
         let steps =

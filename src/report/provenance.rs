@@ -27,6 +27,7 @@ pub struct Provenance {
     command: String,
     compiler: String,
     target: String,
+    /// The one that was asked for.
     engine: &'static str,
     studies: Vec<StudyRecord>,
     subjects: Vec<SubjectRecord>,
@@ -68,6 +69,8 @@ struct SubjectRecord {
     is_from_sir: bool,
     checksum: String,
     pool: Option<String>,
+    /// That which made its runs, which may be slower than the engine's fastest.
+    tier: Option<&'static str>,
     tests: usize,
     flaky_tests: Vec<usize>,
     unconfined_tests: Vec<usize>,
@@ -95,6 +98,8 @@ struct OtherGolden {
 #[derive(Clone, Debug, Serialize)]
 struct VersionRecord {
     name: String,
+    /// Those started by `exec`, and not by a server.
+    executed_runs: usize,
     killed_runs: usize,
     recovered_coverage: usize,
     missing_coverage: usize,
@@ -135,6 +140,7 @@ impl Provenance {
             [&collection.golden].into_iter().chain(&collection.versions).map(|version| {
                 VersionRecord {
                     name: version.name.clone(),
+                    executed_runs: version.executed,
                     killed_runs: version.killed().len(),
                     recovered_coverage: version.of_quality(Quality::Recovered).len(),
                     missing_coverage: version.of_quality(Quality::Missing).len(),
@@ -147,6 +153,7 @@ impl Provenance {
             is_from_sir: published::is_from_sir(subject.group),
             checksum: collection.checksum.to_string(),
             pool: subject.pool.clone(),
+            tier: Some(collection.tier.name()),
             tests: subject.tests.len(),
             flaky_tests: collection.flaky.iter().copied().map(TestId::number).collect(),
             unconfined_tests: collection.unconfined.iter().copied().map(TestId::number).collect(),

@@ -1,138 +1,88 @@
 //! Our end of the server in `build/runtime/serve.c`.
 
-use std::collections::BTreeMap;
-use std::ffi::CString;
 use std::fs::File;
-use std::io::{self, Seek, SeekFrom};
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::io;
+use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileExt;
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitStatus;
+use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::io::Errno;
 use rustix::net::{self, AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType, sockopt};
-use rustix::process::{Pid, Resource, Signal, WaitOptions};
 
-use super::launch::Launch;
+use super::Bench;
+use super::execute::{Attempt, Request, Retry, ending_of, launch};
+use super::streams::Streams;
 use super::trace::Trace;
-use super::{Bench, Runner};
-use crate::error::{Error, IoContext, Result};
+use super::workspace::Workspace;
+use crate::error::{Error, Result};
+use crate::sandbox::{DEVICES, Log, memory_file};
 use crate::spectra::Ending;
+use crate::subject::{Stdin, Test};
 
 // These are fixed by the runtime.
-const LANDLOCK_FD: i32 = 58;
 const SHARED_FD: i32 = 60;
 const CONTROL_FD: i32 = 61;
 const REQUEST_BYTES: usize = 128 << 10;
 const OUT_OF_CPU: i32 = 1;
 const OUT_OF_TIME: i32 = 2;
-const NEEDS_OWN_PROCESS: i32 = 3;
-
-const FIXED_ENVIRONMENT: [(&str, &str); 5] = [
-    // The kernel kills a process whose restartable-sequence area is overwritten, and a test may
-    // be using the server's memory.
-    ("GLIBC_TUNABLES", "glibc.pthread.rseq=0"),
-    ("HOME", "/nonexistent"),
-    ("LC_ALL", "C"),
-    ("PATH", "/usr/local/bin:/usr/bin:/bin"),
-    ("TZ", "UTC"),
-];
+const NEEDS_FORK: i32 = 3;
+const NEEDS_EXEC: i32 = 4;
 
 /// How often a wait for a slow test looks whether the user has asked to stop.
-pub(super) const STOP_LATENCY: Duration = Duration::from_millis(100);
+const STOP_LATENCY: Duration = Duration::from_millis(100);
 /// How long past a test's own limit we wait for a server that has been stopped from outside.
 const PATIENCE: Duration = Duration::from_secs(60);
 
-/// One run to make.
-pub(super) struct Request<'a> {
-    pub folder: &'a Path,
-    /// What to exec. With none, the server's child calls `main`.
-    pub program: Option<&'a str>,
-    pub argv: Vec<&'a [u8]>,
-    pub stdin: &'a [u8],
-    pub cpu_limit: Duration,
-    pub wall_limit: Duration,
-    /// Whether it may run in the process of an earlier test: see `build/runtime/resident.c`.
-    pub may_reside: bool,
-    /// Words of the shared mapping that do not start as 0, by their indices.
-    pub preset: &'a [(usize, i64)],
-}
-
-/// How it went.
-pub(super) struct Reply {
-    pub ending: Ending,
-    pub cpu_micros: u32,
-    /// The clock ended it, and it did not have the processor all that time.
-    pub is_late: bool,
-    /// The run counts for nothing, as it did what a resident process may not.
-    pub needs_own_process: bool,
-    /// The test changed the server's memory beyond repair, and the next needs another server.
-    pub is_spent: bool,
-}
-
-/// How a server starts tests.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Start {
-    /// In its own memory, which it restores afterwards, if the program is small enough.
-    InPlace,
-    /// In a fork.
-    Forked,
-    /// In a fork, with the heap and libraries at random addresses, to show up tests that depend on them.
-    Randomized,
-}
-
-/// A subject's process that starts each test. Dropping it ends it and any test.
+/// A process of one of the subject's programs that starts its tests. Dropping it ends it and any test.
 pub(super) struct Server {
-    pid: Pid,
-    /// The index of the subject's program that it is.
-    pub program: usize,
-    executable: PathBuf,
-    /// The subject's, for messages.
-    origin: PathBuf,
     control: OwnedFd,
     shared: File,
-    trace: Trace,
-    stdin_writer: File,
-    stdin: File,
-    /// Standard output and, unless it is merged into that, standard error; and whether each is compared.
-    streams: Vec<(File, bool)>,
-    is_stuck: bool,
+    streams: Rc<Streams>,
+    log: Arc<Mutex<Log>>,
+    /// Ends the launch.
+    is_dismissed: Arc<AtomicBool>,
+    /// Waits for it.
+    launcher: Option<JoinHandle<()>>,
+    message: Vec<u8>,
 }
 
-pub(super) fn memory_file() -> io::Result<File> {
-    Ok(memfd_create("faultlab", MemfdFlags::CLOEXEC)?.into())
-}
-
-/// The fixed variables, the subject's own, and what makes the program a server.
-fn environment(bench: &Bench<'_>, folder: &Path, start: Start) -> io::Result<Vec<CString>> {
-    let mut env = BTreeMap::from(FIXED_ENVIRONMENT.map(|(name, value)| (name, value.as_bytes())));
-    env.insert("TMPDIR", bench.confinement.view(folder).as_os_str().as_bytes());
-    env.extend(bench.subject.env.iter().map(|(name, value)| (name.as_str(), value.as_bytes())));
-    env.insert("FAULTLAB_ROLE", if start == Start::InPlace { b"lend" } else { b"fork" });
-    env.iter()
-        .map(|(name, value)| Ok(CString::new([name.as_bytes(), b"=", value].concat())?))
-        .collect()
+/// Whether a request for `test` is small enough for a server.
+pub(super) fn takes(test: &Test) -> bool {
+    // The stack has a pointer to each argument, and the rest is for paths.
+    let bytes = test.args.iter().map(|argument| argument.len() + 1 + size_of::<usize>());
+    test.script.is_none() && bytes.sum::<usize>() < REQUEST_BYTES - (16 << 10)
 }
 
 impl Server {
-    /// Its tests are confined to `folder`.
-    pub fn start(runner: &Runner<'_>, program: usize, folder: &Path, start: Start) -> Result<Self> {
-        Self::launch(runner, program, folder, start)
-            .cannot("start", runner.program.executable(program))
+    /// Also gives the log of its start. None if the program cannot serve, as when some of its code
+    /// runs before its constructors; `exec` then shows what is wrong, if anything is.
+    pub fn start(
+        bench: &Bench<'_>,
+        workspace: &Workspace,
+        program: usize,
+        trace: &Trace,
+    ) -> Result<Option<(Self, Log)>> {
+        let server = Self::spawn(bench, workspace, program, trace);
+        let mut server =
+            server.map_err(|cause| Error::harness("cannot start a test server", cause))?;
+        let is_ready = server.receive(Duration::ZERO, bench.stop)?.is_some();
+        let log = server.take_log();
+        Ok(is_ready.then_some((server, log)))
     }
 
-    fn launch(
-        runner: &Runner<'_>,
+    fn spawn(
+        bench: &Bench<'_>,
+        workspace: &Workspace,
         program: usize,
-        folder: &Path,
-        start: Start,
+        trace: &Trace,
     ) -> io::Result<Self> {
-        let Bench { subject, confinement, .. } = runner.bench;
         let (control, theirs) = net::socketpair(
             AddressFamily::UNIX,
             SocketType::SEQPACKET,
@@ -140,186 +90,137 @@ impl Server {
             None,
         )?;
         sockopt::set_socket_timeout(&control, sockopt::Timeout::Recv, Some(STOP_LATENCY))?;
-        let (shared, stdin_writer) = (memory_file()?, memory_file()?);
-        let trace = Trace::new(runner.layout.counters_end);
-        shared.write_all_at(trace.bytes(), 0)?;
-        let stdin = File::open(format!("/proc/self/fd/{}", stdin_writer.as_raw_fd()))?;
-        let mut streams = vec![(memory_file()?, subject.compare.stdout)];
-        if !subject.compare.merged {
-            streams.push((memory_file()?, subject.compare.stderr));
-        }
-        let (namespaces, landlock) =
-            (confinement.namespaces(folder)?, confinement.landlock(folder)?);
-        let landlock = landlock.as_ref().map(AsFd::as_fd);
+        let (shared, streams) = (memory_file()?, Streams::new(&bench.subject.compare)?);
+        trace.write_to(&shared)?;
 
-        let mut files = vec![
-            (stdin.as_fd(), 0),
-            (streams[0].0.as_fd(), 1),
-            (streams[streams.len() - 1].0.as_fd(), 2),
-            (shared.as_fd(), SHARED_FD),
-            (theirs.as_fd(), CONTROL_FD),
-        ];
-        files.extend(
-            landlock
-                .filter(|_| confinement.landlocks_each_test())
-                .map(|rules| (rules, LANDLOCK_FD)),
-        );
-        let mut limits = vec![
-            (Resource::Fsize, subject.limits.output_bytes),
-            (Resource::As, subject.limits.memory_bytes),
-            (Resource::Core, 0),
-            (Resource::Nofile, 1024),
-            (Resource::Stack, 8 << 20),
-        ];
-        // Outside a namespace this would count all of the user's processes.
-        limits.extend(namespaces.is_some().then_some((Resource::Nproc, 256)));
-        let executable = runner.program.executable(program);
-        let pid = Launch {
-            executable: &CString::new(executable.as_os_str().as_bytes())?,
-            programs: Some(&CString::new(runner.program.executables().as_os_str().as_bytes())?),
-            name: &CString::new(subject.programs[program].as_str())?,
-            env: &environment(runner.bench, folder, start)?,
-            files: &files,
-            limits: &limits,
-            fixed_addresses: start != Start::Randomized,
-            blocks_signals: true,
-            dies_with_thread: false,
-            namespaces: namespaces.as_ref(),
-            landlock,
-        }
-        .spawn()?;
+        let mut launch = launch(bench, workspace, program);
+        launch.files = vec![(shared.try_clone()?, SHARED_FD), (theirs.into(), CONTROL_FD)];
+        launch.files.extend(streams.numbered(None)?);
+        let role = if launch.is_traced { "traced" } else { "untraced" };
+        launch.env.push(("FAULTLAB_SERVER".into(), role.into()));
+        launch.is_pinned = true;
+        let (log, is_dismissed) = (Arc::<Mutex<Log>>::default(), Arc::<AtomicBool>::default());
+        let (its_log, its_stop) = (log.clone(), is_dismissed.clone());
+        // However it ends, dropping the launch closes the socket's other end, which tells us.
+        let launcher =
+            Some(thread::Builder::new().spawn(move || _ = launch.run(&its_log, &its_stop))?);
         Ok(Self {
-            pid,
-            program,
-            executable,
-            origin: subject.origin.clone(),
             control,
             shared,
-            trace,
-            stdin_writer,
-            stdin,
-            streams,
-            is_stuck: false,
+            streams: streams.into(),
+            log,
+            is_dismissed,
+            launcher,
+            message: Vec::new(),
         })
     }
 
-    pub fn run(&mut self, request: &Request<'_>, stop: &AtomicBool) -> Result<Reply> {
-        let millis = |limit: Duration| limit.as_millis().clamp(1, i32::MAX as u128) as u32;
-        let Request { cpu_limit, wall_limit, may_reside, .. } = *request;
-        let header =
-            [millis(cpu_limit), millis(wall_limit), request.argv.len() as u32, may_reside.into()];
-        let mut message = Vec::with_capacity(512);
-        message.extend(header.iter().flat_map(|word| word.to_ne_bytes()));
-        let paths =
-            [request.folder.as_os_str().as_bytes(), request.program.unwrap_or_default().as_bytes()];
-        for string in paths.iter().chain(&request.argv) {
-            message.extend_from_slice(string);
-            message.push(0);
+    /// Makes the attempt, starting from `trace` and leaving the run's own in it.
+    pub fn run(
+        &mut self,
+        bench: &Bench<'_>,
+        workspace: &Workspace,
+        request: Request<'_>,
+        trace: &mut Trace,
+    ) -> Result<Attempt> {
+        let lost =
+            |cause: io::Error| Error::harness("lost the process that starts the tests", cause);
+        self.send(bench, workspace, request, trace).map_err(lost)?;
+        let reply = self.receive(request.time.wall, bench.stop)?;
+        let [status, outcome, cpu_micros, was_resident] =
+            reply.ok_or_else(|| lost(io::Error::other("it has died, or does not answer")))?;
+        trace.read_from(&self.shared).map_err(lost)?;
+        if was_resident == 0 {
+            self.streams.reset_modes().map_err(lost)?;
         }
-        if message.len() > REQUEST_BYTES {
-            let problem = format!("a test's arguments are longer than {} KiB", REQUEST_BYTES >> 10);
-            return Err(Error::unmet(problem, "put the data in an input file"));
-        }
-        self.trace.reset(millis(request.cpu_limit), request.preset);
-        self.reset(request.stdin).cannot("prepare a run of", &self.executable)?;
-        net::send(&self.control, &message, SendFlags::NOSIGNAL).map_err(|_| self.lost())?;
-
-        let [error, status, outcome, cpu_micros, is_spent] =
-            self.receive(request.wall_limit, stop)?;
-        self.shared
-            .read_exact_at(self.trace.bytes_mut(), 0)
-            .cannot("read the counters of", &self.executable)?;
-        let start_error = self.trace.start_error();
-        let status = ExitStatus::from_raw(status);
-        if error != 0 || (start_error != 0 && status.code() == Some(126)) {
-            return Err(io::Error::from_raw_os_error(error.max(start_error)))
-                .cannot("start a test of", &self.executable);
-        }
-        let ending = match (status.code(), status.signal().unwrap_or(0)) {
-            _ if outcome == OUT_OF_CPU || outcome == OUT_OF_TIME => Ending::Timeout,
-            (Some(code), _) => Ending::Exit(code as u8),
-            (None, signal) => Ending::by_signal(signal),
+        // The reply tells how the test's one process ended, and the tracer may note that only later.
+        let log = Log { killed_programs: 0, ..self.take_log() };
+        let ending = match outcome {
+            _ if log.accesses.iter().any(|it| tells_of_server(&it.path, workspace)) => {
+                Err(Retry::Exec)
+            }
+            NEEDS_FORK => Err(Retry::Fork),
+            NEEDS_EXEC => Err(Retry::Exec),
+            OUT_OF_CPU | OUT_OF_TIME => Ok(Ending::Timeout),
+            _ => Ok(ending_of(ExitStatus::from_raw(status))),
         };
-        Ok(Reply {
+        Ok(Attempt {
             ending,
             cpu_micros: cpu_micros as u32,
             is_late: outcome == OUT_OF_TIME,
-            needs_own_process: outcome == NEEDS_OWN_PROCESS,
-            is_spent: is_spent != 0,
+            was_executed: false,
+            streams: self.streams.clone(),
+            log,
         })
     }
 
-    fn reset(&mut self, stdin: &[u8]) -> io::Result<()> {
-        self.shared.write_all_at(self.trace.bytes(), 0)?;
-        self.stdin_writer.write_all_at(stdin, 0)?;
-        // Asking for a file's size costs far less than setting it.
-        if self.stdin_writer.seek(SeekFrom::End(0))? != stdin.len() as u64 {
-            self.stdin_writer.set_len(stdin.len() as u64)?;
-        }
-        self.stdin.rewind()?;
-        for (file, _) in &mut self.streams {
-            if file.seek(SeekFrom::End(0))? > 0 {
-                file.set_len(0).and_then(|()| file.rewind())?;
+    fn send(
+        &mut self,
+        bench: &Bench<'_>,
+        workspace: &Workspace,
+        Request { test, time, may_reside, .. }: Request<'_>,
+        trace: &Trace,
+    ) -> io::Result<()> {
+        let millis = |limit: Duration| limit.as_millis().clamp(1, i32::MAX as u128) as u32;
+        let header =
+            [millis(time.cpu), millis(time.wall), test.args.len() as u32 + 1, may_reside.into()];
+        self.message.clear();
+        self.message.extend(header.iter().flat_map(|word| word.to_ne_bytes()));
+        match &test.stdin {
+            Stdin::Text(text) => self.streams.set_text(text)?,
+            Stdin::File(path) => {
+                self.message.extend(workspace.seen_inputs.join(path).as_os_str().as_bytes())
             }
         }
-        Ok(())
+        let name = bench.subject.programs[test.program].as_bytes();
+        for argument in [name].into_iter().chain(test.args.iter().map(|it| it.as_slice())) {
+            self.message.push(0);
+            self.message.extend_from_slice(argument);
+        }
+        self.message.push(0);
+        self.streams.empty_outputs()?;
+        trace.write_to(&self.shared)?;
+        Ok(net::send(&self.control, &self.message, SendFlags::NOSIGNAL).map(drop)?)
     }
 
-    fn receive(&mut self, wall_limit: Duration, stop: &AtomicBool) -> Result<[i32; 5]> {
-        let (mut reply, started) = ([0; 20], Instant::now());
+    /// None if the server has gone or is stuck.
+    fn receive(&mut self, wall_limit: Duration, stop: &AtomicBool) -> Result<Option<[i32; 4]>> {
+        let (mut reply, started) = ([0; 16], Instant::now());
         while !stop.load(Ordering::Relaxed) {
             match net::recv(&self.control, &mut reply, RecvFlags::empty()) {
-                Ok((20, _)) => {
-                    return Ok(std::array::from_fn(|word| {
-                        i32::from_ne_bytes(reply.as_chunks().0[word])
-                    }));
+                Ok((16, _)) => {
+                    let word = |index| i32::from_ne_bytes(reply.as_chunks().0[index]);
+                    return Ok(Some(std::array::from_fn(word)));
                 }
                 Err(Errno::AGAIN | Errno::INTR) if started.elapsed() < wall_limit + PATIENCE => {}
-                _ => {
-                    self.is_stuck = true;
-                    return Err(self.lost());
-                }
+                _ => return Ok(None),
             }
         }
         Err(Error::Interrupted)
     }
 
-    fn lost(&self) -> Error {
-        Error::in_file(
-            &self.origin,
-            "the process that starts the tests has died or does not answer",
-            "raise memory_limit_mb if the program needs more to start, keep its shared libraries out of /tmp, and build without -fsanitize=address",
-        )
+    fn take_log(&self) -> Log {
+        std::mem::take(&mut self.log.lock().unwrap_or_else(PoisonError::into_inner))
     }
+}
 
-    /// What the last run left in the shared mapping.
-    pub fn trace(&self) -> &Trace {
-        &self.trace
-    }
-
-    /// Calls `each` with each compared stream of the last run.
-    pub fn streams(&mut self, buffer: &mut Vec<u8>, mut each: impl FnMut(&[u8])) -> Result<()> {
-        for (file, _) in self.streams.iter_mut().filter(|(_, is_compared)| *is_compared) {
-            let mut read = |file: &mut File| {
-                buffer.resize(file.seek(SeekFrom::End(0))? as usize, 0);
-                file.read_exact_at(buffer, 0)
-            };
-            read(file).cannot("read the output of", &self.executable)?;
-            each(buffer);
-        }
-        Ok(())
-    }
+/// Whether a test that names `path` could find there what it would not after `exec`, or leave
+/// something for the next test: its command line in `/proc`, say, or a file in `/dev/shm`.
+fn tells_of_server(path: &Path, workspace: &Workspace) -> bool {
+    let is_special = |path: &Path| {
+        ["/proc", "/sys", "/dev"].iter().any(|folder| path.starts_with(folder))
+            && !DEVICES.iter().any(|device| path == Path::new(device))
+    };
+    let is_outside = !path.starts_with(workspace.jail.view());
+    (is_outside && (is_special(path) || path.canonicalize().is_ok_and(|real| is_special(&real))))
+        || path.starts_with(&workspace.seen_kit)
 }
 
 impl Drop for Server {
     fn drop(&mut self) {
-        // On seeing the socket close, the server ends its test and exits.
-        if self.is_stuck || net::shutdown(&self.control, net::Shutdown::Both).is_err() {
-            let _ = rustix::process::kill_process(self.pid, Signal::KILL);
-        }
-        let _ = rustix::process::kill_process(self.pid, Signal::CONT);
-        let _ = rustix::io::retry_on_intr(|| {
-            rustix::process::waitpid(Some(self.pid), WaitOptions::empty())
-        });
+        // On seeing the socket close, the server exits at once. The flag is for one that is stuck.
+        self.is_dismissed.store(true, Ordering::Relaxed);
+        let _ = net::shutdown(&self.control, net::Shutdown::Both);
+        let _ = self.launcher.take().map(JoinHandle::join);
     }
 }

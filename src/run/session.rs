@@ -2,60 +2,63 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use rustix::fs::{Mode, OFlags};
+use rustix::process::Resource;
 
-use super::cores::Pinned;
-use super::coverage::gcov_report;
+use super::execute::{Attempt, Request, Retry, execute};
 use super::reader::Reader;
-use super::server::{Reply, Request, Server};
+use super::reference::Processes;
+use super::server::{self, Server};
+use super::trace::Trace;
 use super::workspace::Workspace;
-use super::{Bench, Engine, Output, Restored, Run, Runner, Start, Transcript, load};
-use crate::error::Result;
+use super::{Build, Facts, Output, Restored, Run, Runner, Transcript, complaint, load};
+use crate::dependencies::{Dependencies, OwnFolders};
+use crate::error::{Error, IoContext, Result};
 use crate::gcov::Report;
-use crate::spectra::{Ending, Observation};
+use crate::sandbox::{Launch, Log, Pinned, TimeLimits, Use};
+use crate::scratch::full_disk;
+use crate::spectra::{Ending, Observation, Quality};
 use crate::store::KeyBuilder;
-use crate::subject::{PROGRAM_PATH, Stdin, Subject, Test};
+use crate::subject::{Subject, Test};
 
-/// The most servers that a session keeps for programs other than the current one.
-const MOST_RESTING: usize = 7;
+/// The most servers that a session keeps, each for another program.
+const MOST_SERVERS: usize = 8;
 const LONG_WAIT: Duration = Duration::from_secs(1);
 
 /// Runs tests one at a time, on the thread that made it.
 pub(crate) struct Session<'a> {
     runner: &'a Runner<'a>,
-    start: Start,
-    /// That of the last test's program.
-    server: Server,
-    /// Those of other programs, the longest unused first.
-    resting: Vec<Server>,
+    /// By their programs, the longest unused first. A program that cannot serve has none.
+    servers: Vec<(usize, Option<Server>)>,
     /// Absent during a run, so that one which fails does not hand on a dirty folder.
     workspace: Option<Workspace>,
-    /// The inputs' top and the working directory as a test sees them, and the latter as we do.
-    top: Rc<Path>,
-    workdir: Rc<Path>,
-    real_workdir: PathBuf,
-    reader: Reader<'a>,
+    /// The working directory, as we see it.
+    workdir: PathBuf,
+    /// For a build of our own link.
+    reader: Option<Reader<'a>>,
+    trace: Trace,
     buffer: Vec<u8>,
-    /// For [`Request::preset`].
+    /// Words of the shared mapping that do not start as 0, by their indices.
     preset: Vec<(usize, i64)>,
     wall_limit: Duration,
     /// How many runs it has tried in a resident process, and how many of those it had to repeat.
     resident_runs: usize,
     misfits: usize,
-    _pinned: Option<Pinned>,
+    /// For showing up undefined behaviour, in tests that `exec` starts.
+    pub further_variables: &'static [(&'static str, &'static str)],
+    pinned: Option<Pinned>,
 }
 
-/// What every run gives, whatever is read from its trace.
+/// What every run gives, whatever is read of its coverage.
 struct Finished {
     observation: Observation,
     cpu_micros: u32,
-    opened: Option<Vec<PathBuf>>,
+    dependencies: Dependencies,
+    facts: Facts,
     restored: Restored,
 }
 
@@ -70,51 +73,72 @@ pub(crate) struct Words<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(runner: &'a Runner<'a>, start: Start) -> Result<Self> {
-        let Bench { subject, confinement, .. } = runner.bench;
+    pub fn new(runner: &'a Runner<'a>) -> Result<Self> {
+        let bench = runner.bench;
         runner.check_room()?;
-        let workspace = runner.bench.take_workspace()?;
-        let top = Workspace::inputs_in(confinement.view(workspace.root()));
+        let workspace = bench.take_workspace()?;
+        let (executables, libraries) = runner.files();
+        workspace.equip(&executables, libraries)?;
+        let (reader, counters_end) = match &runner.build {
+            Build::Instrumented(it) => (Some(Reader::new(it, bench.toolchain)), it.places.end),
+            Build::Plain(_) => (None, 0),
+        };
         Ok(Self {
             runner,
-            _pinned: Pinned::here(),
-            start,
-            server: Server::start(runner, 0, workspace.root(), start)?,
-            resting: Vec::new(),
-            workdir: top.join(&subject.workdir).into(),
-            real_workdir: Workspace::inputs_in(workspace.root()).join(&subject.workdir),
-            top: top.into(),
+            servers: Vec::new(),
+            workdir: workspace.inputs_folder().join(&bench.subject.workdir),
             workspace: Some(workspace),
-            reader: Reader::new(runner),
+            reader,
+            trace: Trace::new(counters_end),
             buffer: Vec::new(),
             preset: Vec::new(),
-            wall_limit: subject.limits.timeout,
+            wall_limit: bench.subject.limits.timeout,
             resident_runs: 0,
             misfits: 0,
+            further_variables: &[],
+            pinned: None,
         })
     }
 
-    pub fn run(&mut self, engine: Engine, test: &Test, cpu_limit: Duration) -> Result<Run> {
-        let (Finished { observation, cpu_micros, opened, .. }, (rows, quality)) = self
-            .run_and_read(engine, test, cpu_limit, |session, ending| {
-                session.reader.cover(engine, session.server.trace(), test, ending)
+    pub fn run(&mut self, test: &Test, cpu_limit: Duration) -> Result<Run> {
+        let (Finished { observation, cpu_micros, dependencies, facts, .. }, (rows, quality)) = self
+            .run_and_read(test, cpu_limit, |session, workspace, attempt, ending| {
+                let log = &attempt.log;
+                let (rows, quality) = match (&mut session.reader, &session.runner.build) {
+                    (Some(reader), _) => reader.cover(&session.trace, ending, log)?,
+                    (None, Build::Plain(reference)) => reference.cover(workspace, log)?,
+                    (None, Build::Instrumented(_)) => unreachable!("such a build has a reader"),
+                };
+                // A thread that is ended from outside stops in the middle of a block. Without a
+                // tracer we see neither that nor a process that is killed.
+                let is_concurrent = session.runner.program().is_some_and(|it| it.is_concurrent());
+                let is_unwatched = log.is_untraced && (is_concurrent || test.script.is_some());
+                let is_doubtful =
+                    quality == Quality::Exact && (log.unfinished_threads > 0 || is_unwatched);
+                Ok((rows, if is_doubtful { Quality::Recovered } else { quality }))
             })?;
-        Ok(Run { observation, cpu_micros, quality, rows, opened })
+        Ok(Run { observation, cpu_micros, quality, rows, dependencies, facts })
+    }
+
+    /// Spares reading the run's coverage.
+    pub fn run_for_observation(&mut self, test: &Test, cpu_limit: Duration) -> Result<Observation> {
+        Ok(self.run_and_read(test, cpu_limit, |_, _, _, _| Ok(()))?.0.observation)
     }
 
     /// Runs a program that sets `count` flags, which lie `offset` bytes into the shared mapping.
     /// Gives them as bits, unless the run has overwritten them.
     pub fn run_for_flags(
         &mut self,
-        engine: Engine,
         test: &Test,
         offset: usize,
         count: usize,
     ) -> Result<(Observation, Option<Vec<u64>>)> {
-        let cpu_limit = self.runner.bench.subject.limits.timeout;
-        let (finished, flags) = self.run_and_read(engine, test, cpu_limit, |session, _| {
-            Ok(session.server.trace().flags(offset, count))
-        })?;
+        let bench = self.runner.bench;
+        let (finished, flags) =
+            self.run_and_read(test, bench.subject.limits.timeout, |session, _, _, _| {
+                Ok(session.trace.flags(offset, count))
+            })?;
+        bench.depend_on(finished.dependencies);
         Ok((finished.observation, flags))
     }
 
@@ -122,7 +146,6 @@ impl<'a> Session<'a> {
     /// `limit` is by the clock.
     pub fn run_with_words(
         &mut self,
-        engine: Engine,
         test: &Test,
         limit: Duration,
         words: &Words<'_>,
@@ -130,57 +153,49 @@ impl<'a> Session<'a> {
         let first = words.offset / 8;
         self.preset.extend((first..).zip(words.preset.iter().copied()));
         let usual = std::mem::replace(&mut self.wall_limit, limit);
-        let (finished, left) = self.run_and_read(engine, test, limit, |session, _| {
-            Ok((first..first + words.read).map(|word| session.server.trace().word(word)).collect())
+        let (finished, left) = self.run_and_read(test, limit, |session, _, _, _| {
+            Ok((first..first + words.read).map(|word| session.trace.word(word)).collect())
         })?;
         self.preset.clear();
         self.wall_limit = usual;
-        Ok((
-            finished.observation,
-            Duration::from_micros(finished.cpu_micros.into()),
-            finished.restored,
-            left,
-        ))
+        self.runner.bench.depend_on(finished.dependencies);
+        let cpu_time = Duration::from_micros(finished.cpu_micros.into());
+        Ok((finished.observation, cpu_time, finished.restored, left))
     }
 
     /// Keeps the outputs themselves, of which other runs keep a digest.
-    pub fn run_for_outputs(
-        &mut self,
-        engine: Engine,
-        test: &Test,
-        cpu_limit: Duration,
-    ) -> Result<Transcript> {
+    pub fn run_for_outputs(&mut self, test: &Test, cpu_limit: Duration) -> Result<Transcript> {
         let (Finished { observation, cpu_micros, .. }, outputs) =
-            self.run_and_read(engine, test, cpu_limit, |session, _| session.outputs(test))?;
+            self.run_and_read(test, cpu_limit, |session, _, attempt, _| {
+                session.outputs(test, attempt)
+            })?;
         Ok(Transcript { observation, cpu_micros, outputs })
     }
 
-    /// Has gcov work out the run's counts, of which other runs keep only whether they are 0.
-    pub fn run_for_report(
-        &mut self,
-        engine: Engine,
-        test: &Test,
-        cpu_limit: Duration,
-    ) -> Result<Report> {
-        let Runner { bench, program, .. } = self.runner;
-        let (_, report) = self.run_and_read(engine, test, cpu_limit, |session, _| {
-            gcov_report(bench.toolchain, program, session.server.trace().bytes())
-        })?;
-        Ok(report)
+    /// Has gcov work out the counts of a plain build's run, of which other runs keep only whether they are 0.
+    pub fn run_for_report(&mut self, test: &Test, cpu_limit: Duration) -> Result<Report> {
+        let Build::Plain(reference) = &self.runner.build else {
+            unreachable!("the caller builds plainly")
+        };
+        let report = |_: &mut Self, workspace: &Workspace, _: &Attempt, _| {
+            reference.build.report(&workspace.data_folder())
+        };
+        Ok(self.run_and_read(test, cpu_limit, report)?.1)
     }
 
-    fn outputs(&mut self, test: &Test) -> Result<Vec<Output>> {
+    fn outputs(&mut self, test: &Test, attempt: &Attempt) -> Result<Vec<Output>> {
         let Subject { compare, limits, .. } = self.runner.bench.subject;
         let first = if compare.merged { "stdout+stderr" } else { "stdout" };
         let mut names = compare.stdout.then_some(first).into_iter().chain(["stderr"]);
         let mut outputs = Vec::new();
-        self.server.streams(&mut self.buffer, |stream| {
+        let keep = |stream: &[u8]| {
             let named = |name: &str| Output { name: name.into(), bytes: Some(stream.to_vec()) };
             outputs.extend(names.next().map(named));
-        })?;
+        };
+        attempt.streams.compared(&mut self.buffer, keep).map_err(unreadable_output)?;
         for file in compare.files.iter().chain(&test.files) {
-            let path = self.real_workdir.join(file);
-            let bytes = read_left_file(&path, limits.output_bytes, &mut self.buffer);
+            let bytes =
+                read_left_file(&self.workdir.join(file), limits.output_bytes, &mut self.buffer);
             outputs.push(Output { name: file.display().to_string(), bytes: bytes.map(Vec::from) });
         }
         Ok(outputs)
@@ -188,136 +203,195 @@ impl<'a> Session<'a> {
 
     fn run_and_read<T>(
         &mut self,
-        engine: Engine,
         test: &Test,
         cpu_limit: Duration,
-        read: impl FnOnce(&mut Self, Ending) -> Result<T>,
+        read: impl FnOnce(&mut Self, &Workspace, &Attempt, Ending) -> Result<T>,
     ) -> Result<(Finished, T)> {
-        let subject = self.runner.bench.subject;
         let mut workspace = self.workspace.take().expect("a session is not used after an error");
-        self.turn_to(test.program, workspace.root())?;
-        let top = self.top.clone();
-        let (program, argv) = match &test.script {
-            Some(script) => (
-                Some("/bin/sh"),
-                vec![b"sh", &b"-c"[..], script, b"sh", top.as_os_str().as_bytes()],
-            ),
-            None => {
-                let arguments = test.args.iter().map(|argument| argument.as_slice());
-                let argv = [subject.programs[test.program].as_bytes()]
-                    .into_iter()
-                    .chain(arguments)
-                    .collect();
-                ((engine == Engine::Gcov).then_some(PROGRAM_PATH), argv)
+        let (attempt, mut ending) = self.attempt_until_valid(test, cpu_limit, &mut workspace)?;
+        let (has_started, signal) = match self.runner.build {
+            Build::Instrumented(_) => {
+                (!attempt.was_executed || self.trace.has_started(), self.trace.signal())
+            }
+            Build::Plain(_) => {
+                let processes = Processes::read(&workspace);
+                (processes.has_started(), processes.signal())
             }
         };
-        let stdin = match &test.stdin {
-            Stdin::Text(text) => text,
-            Stdin::File(path) => {
-                let known = self.runner.bench.files.get(path.as_os_str()).copied();
-                known
-                    .or_else(|| subject.inputs.file(path))
-                    .expect("a plan's input files are checked on loading")
-            }
-        };
-        let (folder, preset) = (self.workdir.clone(), self.preset.clone());
-        let request = Request {
-            folder: &folder,
-            may_reside: program.is_none() && self.misfits <= 2 + self.resident_runs / 4,
-            program,
-            argv,
-            stdin,
-            cpu_limit,
-            wall_limit: self.wall_limit,
-            preset: &preset,
-        };
-
-        let reply = self.request(request, &mut workspace)?;
+        let mut complaint = None;
+        if test.is_shell_command() || (test.script.is_none() && !has_started && !ending.is_limit())
+        {
+            let errors = attempt.streams.errors(&mut self.buffer).map_err(unreadable_output)?;
+            complaint = match test.script {
+                Some(_) => {
+                    complaint::of_command(errors, ending, &self.runner.bench.subject.programs)
+                }
+                None => Some(complaint::of_program(errors, ending)),
+            };
+        }
         // A shell outlives the program that it starts, and does not tell how that ended.
-        let signal = self
-            .server
-            .trace()
-            .signal()
-            .filter(|_| test.script.is_some() && !reply.ending.is_limit());
-        let ending = signal.map_or(reply.ending, Ending::by_signal);
-        let opened = workspace.opened()?;
-        let observation = self.observe(test, ending)?;
-        let reading = read(self, ending)?;
-        workspace.restored = Restored::default();
-        self.clean_up(&reply, &mut workspace)?;
-        let restored = workspace.restored;
+        if let Some(signal) = signal.filter(|_| test.script.is_some() && !ending.is_limit()) {
+            ending = Ending::by_signal(signal);
+        }
+        let mut facts = Facts {
+            complaint,
+            was_executed: attempt.was_executed,
+            missing_interpreter: attempt
+                .log
+                .missing_interpreters
+                .first()
+                .map(|it| it.display().to_string()),
+            ..Facts::default()
+        };
+        let observation = self.observe(test, &attempt, ending, &mut facts)?;
+        let reading = read(self, &workspace, &attempt, ending)?;
+        let dependencies = self.dependencies(&workspace, &attempt.log);
+        let restored = self.clean_up(&attempt, &mut workspace)?;
         self.workspace = Some(workspace);
-        Ok((Finished { observation, cpu_micros: reply.cpu_micros, opened, restored }, reading))
+        let cpu_micros = attempt.cpu_micros;
+        Ok((Finished { observation, cpu_micros, dependencies, facts, restored }, reading))
     }
 
-    /// Runs a test until a run counts. One that the clock ends gets a second try, with more time
-    /// if the machine is busy.
-    fn request(&mut self, mut request: Request<'_>, workspace: &mut Workspace) -> Result<Reply> {
+    /// Starts a test in the fastest way, and in the next as long as it does what the last cannot
+    /// show faithfully. One that the clock ends gets a second try, with more time if the machine is busy.
+    fn attempt_until_valid(
+        &mut self,
+        test: &Test,
+        cpu_limit: Duration,
+        workspace: &mut Workspace,
+    ) -> Result<(Attempt, Ending)> {
         let (bench, mut was_late) = (self.runner.bench, false);
+        let is_servable =
+            matches!(&self.runner.build, Build::Instrumented(it) if it.is_servable[test.program]);
+        let mut request = Request {
+            test,
+            time: TimeLimits { cpu: cpu_limit, wall: self.wall_limit },
+            // A resident process gives what a fork does, so giving up on it changes no result.
+            may_reside: !bench.forks && self.misfits <= 2 + self.resident_runs / 4,
+            may_fork: is_servable && server::takes(test),
+            uses_pipes: false,
+            is_traced: true,
+        };
         loop {
             let started = Instant::now();
-            let reply = self.server.run(&request, bench.stop)?;
-            self.resident_runs += usize::from(request.may_reside);
-            if reply.needs_own_process {
-                (request.may_reside, self.misfits) = (false, self.misfits + 1);
-            } else if reply.is_late && !was_late {
-                (request.wall_limit, was_late) = (load::stretched(request.wall_limit), true);
-            } else {
-                let busy = Duration::from_micros(reply.cpu_micros.into());
-                if !reply.ending.is_limit() && started.elapsed() >= busy + LONG_WAIT {
-                    bench.has_waited.store(true, Ordering::Relaxed);
+            let attempt = self.attempt(request, workspace)?;
+            self.resident_runs += usize::from(request.may_fork && request.may_reside);
+            match attempt.ending {
+                Err(Retry::Fork) => (request.may_reside, self.misfits) = (false, self.misfits + 1),
+                Err(Retry::Exec) => request.may_fork = false,
+                Err(Retry::Pipes) => request.uses_pipes = true,
+                Err(Retry::Untraced) => request.is_traced = false,
+                Ok(_) if attempt.is_late && !was_late => {
+                    (request.time.wall, was_late) = (load::stretched(request.time.wall), true);
                 }
-                return Ok(reply);
+                Ok(ending) => {
+                    let busy = Duration::from_micros(attempt.cpu_micros.into());
+                    if !ending.is_limit() && started.elapsed() >= busy + LONG_WAIT {
+                        bench.state.has_waited.store(true, Ordering::Relaxed);
+                    }
+                    return Ok((attempt, ending));
+                }
             }
-            workspace.opened()?;
-            self.clean_up(&reply, workspace)?;
+            self.clean_up(&attempt, workspace)?;
         }
     }
 
-    fn clean_up(&mut self, reply: &Reply, workspace: &mut Workspace) -> Result<()> {
-        if workspace.is_changed() {
-            self.runner.check_room()?;
-            workspace.restore()?;
+    fn attempt(&mut self, request: Request<'_>, workspace: &Workspace) -> Result<Attempt> {
+        let bench = self.runner.bench;
+        let (variables, is_plain) = (self.further_variables, self.runner.plain_build().is_some());
+        let adjust = |launch: &mut Launch| {
+            // The reference engine's is an ordinary exec.
+            launch.has_fixed_addresses = !is_plain;
+            launch.env.extend(variables.iter().map(|(name, value)| (name.into(), value.into())));
+            // AddressSanitizer reserves terabytes of addresses.
+            if variables.iter().any(|&(name, _)| name == "ASAN_OPTIONS") {
+                launch.limits.retain(|&(resource, _)| resource != Resource::As);
+            }
+        };
+        if let Build::Plain(reference) = &self.runner.build {
+            reference.reset(workspace)?;
+            return execute(bench, workspace, request, adjust);
         }
-        if reply.is_spent {
-            let program = self.server.program;
-            self.server = Server::start(self.runner, program, workspace.root(), Start::Forked)?;
+        self.trace.reset(&self.preset);
+        if request.may_fork {
+            self.turn_to(request.test.program, workspace)?;
+            if let Some((_, Some(server))) = self.servers.last_mut() {
+                return server.run(bench, workspace, request, &mut self.trace);
+            }
         }
+        let (counters, path) = workspace.counters_file()?;
+        self.trace.write_to(&counters).cannot("write", &path)?;
+        let attempt = execute(bench, workspace, request, adjust)?;
+        self.trace.read_from(&counters).cannot("read", path)?;
+        Ok(attempt)
+    }
+
+    /// Puts the server of `program` last.
+    fn turn_to(&mut self, program: usize, workspace: &Workspace) -> Result<()> {
+        if let Some(place) = self.servers.iter().position(|&(own, _)| own == program) {
+            self.servers[place..].rotate_left(1);
+            return Ok(());
+        }
+        self.pinned = self.pinned.take().or_else(Pinned::here);
+        let (server, log) =
+            Server::start(self.runner.bench, workspace, program, &self.trace)?.unzip();
+        self.runner.depend_on(self.dependencies(workspace, &log.unwrap_or_default()));
+        self.servers.push((program, server));
+        self.servers.drain(..self.servers.len().saturating_sub(MOST_SERVERS));
         Ok(())
     }
 
-    /// Makes the server of `program` the current one.
-    fn turn_to(&mut self, program: usize, folder: &Path) -> Result<()> {
-        if self.server.program != program {
-            let next = match self.resting.iter().position(|server| server.program == program) {
-                Some(place) => self.resting.remove(place),
-                None => Server::start(self.runner, program, folder, self.start)?,
-            };
-            self.resting.push(std::mem::replace(&mut self.server, next));
-            self.resting.drain(..self.resting.len().saturating_sub(MOST_RESTING));
-        }
-        Ok(())
+    fn dependencies(&self, workspace: &Workspace, log: &Log) -> Dependencies {
+        let bench = self.runner.bench;
+        let inputs = Some((&*workspace.seen_inputs, &bench.subject.inputs));
+        OwnFolders { scratch: bench.scratch.path(), confinement: Some(bench.confinement), inputs }
+            .dependencies(log)
     }
 
-    fn observe(&mut self, test: &Test, ending: Ending) -> Result<Observation> {
-        let subject = self.runner.bench.subject;
+    /// Puts back what the attempt has changed.
+    fn clean_up(&mut self, attempt: &Attempt, workspace: &mut Workspace) -> Result<Restored> {
+        let Log { accesses, is_untraced, saw_full_disk, .. } = &attempt.log;
+        if *saw_full_disk {
+            return Err(full_disk(&std::env::temp_dir()));
+        }
+        // A served test that has named no file has changed none.
+        if (accesses.is_empty() && !attempt.was_executed) || !workspace.is_changed()? {
+            return Ok(Restored::default());
+        }
+        self.runner.check_room()?;
+        // A write through a hard link is reported under the link's name alone.
+        let restored =
+            workspace.restore(*is_untraced || accesses.iter().any(|it| it.how == Use::Link))?;
+        // A server stays in its working directory, even once that has been replaced.
+        if restored.has_replaced_workdir {
+            self.servers.clear();
+        }
+        Ok(restored)
+    }
+
+    fn observe(
+        &mut self,
+        test: &Test,
+        attempt: &Attempt,
+        ending: Ending,
+        facts: &mut Facts,
+    ) -> Result<Observation> {
+        let Subject { compare, limits, .. } = self.runner.bench.subject;
         let mut digest = KeyBuilder::new("outputs");
         // How much a run had written when a limit struck is chance.
         if !ending.is_limit() {
-            self.server.streams(&mut self.buffer, |stream| _ = digest.add(stream))?;
-            for (place, file) in subject.compare.files.iter().chain(&test.files).enumerate() {
-                let left = read_left_file(
-                    &self.real_workdir.join(file),
-                    subject.limits.output_bytes,
-                    &mut self.buffer,
-                );
-                if let (Some(_), Some(was_left)) = (left, self.runner.bench.files_left.get(place)) {
-                    was_left.store(true, Ordering::Relaxed);
+            let add = |stream: &[u8]| _ = digest.add(stream);
+            attempt.streams.compared(&mut self.buffer, add).map_err(unreadable_output)?;
+            for (place, file) in compare.files.iter().chain(&test.files).enumerate() {
+                let left =
+                    read_left_file(&self.workdir.join(file), limits.output_bytes, &mut self.buffer);
+                if left.is_none() && place < compare.files.len() {
+                    facts.files_not_left.push(place as u32);
                 }
                 digest.add_all(left);
             }
         }
-        if let (true, Ending::Exit(code)) = (subject.compare.exit_code, ending) {
+        if let (true, Ending::Exit(code)) = (compare.exit_code, ending) {
             digest.add([code]);
         }
         Ok(Observation { ending, outputs: digest.finish().0 })
@@ -326,11 +400,15 @@ impl<'a> Session<'a> {
 
 impl Drop for Session<'_> {
     fn drop(&mut self) {
-        self.workspace
-            .take()
-            .into_iter()
-            .for_each(|workspace| self.runner.bench.leave_workspace(workspace));
+        self.servers.clear();
+        if let Some(workspace) = self.workspace.take() {
+            self.runner.bench.leave_workspace(workspace);
+        }
     }
+}
+
+fn unreadable_output(cause: std::io::Error) -> Error {
+    Error::harness("cannot read a test's output", cause)
 }
 
 /// The regular file that a test left at `path`. A pipe or a device there must not hold us up.

@@ -1,28 +1,27 @@
 //! What a run leaves in the mapping that it shares with us.
 
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
 use std::time::Instant;
 
+use crate::build::HEADER_BYTES;
 use crate::gcov::Stack;
 use crate::spectra::set_bit;
 
-/// The size of `struct shared` in `build/runtime/start.c`; the counters follow it.
-pub(super) const HEADER_BYTES: usize = 512;
-
-// Its fields, as indices of words.
+// The fields of `struct shared` in `build/runtime/start.c`, as indices of words.
 const ZERO: usize = 0;
-const START_ERROR: usize = 1;
-const CPU_MS: usize = 2;
-const STARTS: usize = 3;
-const EXITS: usize = 4;
-const DEATHS: usize = 5;
-const OPEN_HANDLERS: usize = 6;
-const HANDLED_AT: usize = 7;
-const PROGRAM: usize = 8;
-const SIGNAL: usize = 9;
-const REACHES_MAIN: usize = 10;
-const TOP_OF_STACK: usize = 11;
-const DEPTH: usize = 12;
-const FRAMES: usize = 13;
+const STARTS: usize = 1;
+const DEATHS: usize = 2;
+const OPEN_HANDLERS: usize = 3;
+const HANDLED_AT: usize = 4;
+const PROGRAM: usize = 5;
+const SIGNAL: usize = 6;
+const REACHES_MAIN: usize = 7;
+const TOP_OF_STACK: usize = 8;
+const REFAULTS: usize = 9;
+const DEPTH: usize = 10;
+const FRAMES: usize = 11;
 const COUNTERS: usize = HEADER_BYTES / 8;
 
 /// Follows the counters. Writes that run down from the subject's variables reach it first.
@@ -34,32 +33,34 @@ const COUNTS_PER_NANOSECOND: u128 = 8;
 /// A copy of the mapping. A test can write anything into it.
 pub(super) struct Trace {
     bytes: Vec<u8>,
-    cpu_ms: u32,
     started: Instant,
 }
 
 impl Trace {
     pub fn new(counters_end: usize) -> Self {
-        Self { bytes: vec![0; counters_end + 8], cpu_ms: 0, started: Instant::now() }
+        Self { bytes: vec![0; counters_end + 8], started: Instant::now() }
     }
 
-    /// Zeroes it, but for the seal, the `preset` words, and the limit that a program which a script
-    /// starts sets on itself.
-    pub fn reset(&mut self, cpu_ms: u32, preset: &[(usize, i64)]) {
-        (self.cpu_ms, self.started) = (cpu_ms, Instant::now());
+    /// Zeroes it, but for the seal and the `preset` words.
+    pub fn reset(&mut self, preset: &[(usize, i64)]) {
+        self.started = Instant::now();
         self.bytes.fill(0);
         let words = self.bytes.as_chunks_mut().0;
-        words[CPU_MS] = i64::from(cpu_ms).to_ne_bytes();
         preset.iter().for_each(|&(index, word)| words[index] = word.to_ne_bytes());
         words[words.len() - 1] = SEAL.to_ne_bytes();
     }
 
-    pub fn bytes(&self) -> &[u8] {
-        &self.bytes
+    pub fn write_to(&self, mapped: &File) -> io::Result<()> {
+        mapped.write_all_at(&self.bytes, 0)
     }
 
-    pub fn bytes_mut(&mut self) -> &mut [u8] {
-        &mut self.bytes
+    /// If a test has cut the file short, the trace counts as overwritten.
+    pub fn read_from(&mut self, mapped: &File) -> io::Result<()> {
+        match mapped.read_exact_at(&mut self.bytes, 0) {
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => self.bytes.fill(0),
+            read => read?,
+        }
+        Ok(())
     }
 
     pub fn word(&self, index: usize) -> i64 {
@@ -83,17 +84,15 @@ impl Trace {
         let tally = u32::MAX.into();
         let most = [
             (ZERO, 0),
-            (START_ERROR, 4095),
             (STARTS, tally),
-            (EXITS, self.word(STARTS)),
             (DEATHS, tally),
+            (REFAULTS, tally),
             (OPEN_HANDLERS, tally),
             (SIGNAL, if self.deaths() == 0 { 0 } else { 64 }),
             (REACHES_MAIN, 1),
             (DEPTH, (COUNTERS - FRAMES) as i64),
         ];
-        self.word(CPU_MS) == i64::from(self.cpu_ms)
-            && most.iter().all(|&(field, most)| (0..=most).contains(&self.word(field)))
+        most.iter().all(|&(field, most)| (0..=most).contains(&self.word(field)))
     }
 
     /// Whether it holds something that neither the runtime nor counting can have put there.
@@ -111,9 +110,9 @@ impl Trace {
             || (counters().fold(0, |any, count| any | count) > u32::MAX.into() && is_too_high())
     }
 
-    /// The `errno` with which the test could not be started, or 0.
-    pub fn start_error(&self) -> i32 {
-        if self.is_header_intact() { self.word(START_ERROR) as i32 } else { 0 }
+    /// Whether `exec` has brought any of the subject's programs as far as the runtime.
+    pub fn has_started(&self) -> bool {
+        self.word(STARTS) != 0 || self.is_overwritten()
     }
 
     /// The signal of the first of the program's processes that one ended, where it could be caught.
@@ -146,13 +145,13 @@ impl Trace {
         self.word(DEATHS)
     }
 
+    /// How often the runtime's handler was entered again while it recorded one of those deaths.
+    pub fn refaults(&self) -> i64 {
+        self.word(REFAULTS)
+    }
+
     /// How many calls of the subject's signal handlers never returned.
     pub fn open_handlers(&self) -> i64 {
         self.word(OPEN_HANDLERS)
-    }
-
-    /// Whether a script started the program and it neither exited nor died of a caught signal.
-    pub fn has_vanished(&self) -> bool {
-        self.word(STARTS) > self.word(EXITS).saturating_add(self.deaths())
     }
 }

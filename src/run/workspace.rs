@@ -1,12 +1,11 @@
 //! A worker's private copy of the inputs, put back as it was after each test that changes it.
 
 use std::collections::{BTreeSet, HashMap};
-use std::ffi::OsStr;
-use std::fs;
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
@@ -15,11 +14,16 @@ use rustix::io::Errno;
 use tempfile::TempDir;
 
 use crate::error::{Error, IoContext, Result};
+use crate::sandbox::{Confinement, Jail, KIT};
 use crate::scratch::{empty, remove};
-use crate::subject::{Entry, FileTree};
+use crate::subject::{Entry, FileTree, PROGRAM_PATH, Subject};
 
 /// Programs print and store the dates of their inputs, so every copy has this one.
 const FILE_DATE: Timespec = Timespec { tv_sec: 1_000_000_000, tv_nsec: 0 };
+
+/// Linux by default updates a file's access time only while that is older than its other dates. So
+/// with this one, in 2037, reading a file leaves no mark for the next test.
+const ACCESS_DATE: Timespec = Timespec { tv_sec: 2_140_000_000, tv_nsec: 0 };
 
 /// The inputs lie in this folder of the workspace. The rest is for temporary files.
 const INPUTS: &str = "faultlab";
@@ -35,14 +39,23 @@ const CHANGES: WatchFlags = WatchFlags::MODIFY
 
 /// The kernel reports what a test touches, so one that only reads costs nothing to clean up.
 pub(super) struct Workspace {
-    inputs: FileTree,
-    root: PathBuf,
+    /// Its `folder` is the root of `tree`.
+    pub jail: Jail,
+    /// The inputs' top and the kit, as a test sees them.
+    pub seen_inputs: PathBuf,
+    pub seen_kit: PathBuf,
+    kit: PathBuf,
+    /// The file name of each of the subject's programs.
+    programs: Vec<OsString>,
+    /// From the root.
+    workdir: PathBuf,
+    tree: FileTree,
     watcher: OwnedFd,
-    /// The folder, from `root`, that each watch is on.
+    /// The folder, from the root, that each watch is on.
     watches: HashMap<i32, PathBuf>,
+    /// The order in which each folder listed its entries when it was new.
+    listings: HashMap<PathBuf, Vec<OsString>>,
     changed: BTreeSet<PathBuf>,
-    /// Counts up until its reader resets it.
-    pub restored: Restored,
     _holder: TempDir,
 }
 
@@ -51,114 +64,137 @@ pub(super) struct Workspace {
 pub(crate) struct Restored {
     pub entries: u32,
     pub bytes: u64,
+    pub has_replaced_workdir: bool,
 }
 
 impl Workspace {
-    pub fn new(inputs: &FileTree, scratch: &Path) -> Result<Self> {
+    pub fn new(subject: &Subject, confinement: Confinement, scratch: &Path) -> Result<Self> {
         let holder = TempDir::new_in(scratch).cannot("create a folder in", scratch)?;
-        let watcher =
-            inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).map_err(cannot_watch)?;
-        let (root, changed) = (holder.path().join("test"), BTreeSet::from([PathBuf::new()]));
-        let mut placed = FileTree::default();
-        for (path, entry) in [(Path::new(""), &Entry::Folder)].into_iter().chain(inputs.entries()) {
-            placed
-                .insert(&Path::new(INPUTS).join(path), entry.clone())
-                .expect("one tree fits in a folder of another");
+        let kit = holder.path().join(KIT);
+        for folder in ["bin", "lib", "data"].map(|name| kit.join(name)) {
+            fs::create_dir_all(&folder).cannot("create", folder)?;
         }
-        let inputs = placed;
+        let (folder, has_network) = (holder.path().join("test"), subject.limits.has_network);
+        let jail = Jail { confinement, folder, kit: Some(kit.clone()), has_network };
+        let name =
+            |argv0: &String| Path::new(argv0).file_name().unwrap_or("program".as_ref()).into();
         let mut workspace = Self {
-            inputs,
-            root,
-            watcher,
+            seen_inputs: jail.view().join(INPUTS),
+            seen_kit: jail.kit_view().unwrap_or_default(),
+            jail,
+            kit,
+            programs: subject.programs.iter().map(name).collect(),
+            workdir: Path::new(INPUTS).join(&subject.workdir),
+            tree: FileTree::default(),
+            watcher: inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)
+                .map_err(cannot_watch)?,
             watches: HashMap::new(),
-            changed,
-            restored: Restored::default(),
+            listings: HashMap::new(),
+            changed: BTreeSet::new(),
             _holder: holder,
         };
-        workspace.restore()?;
+        let inputs =
+            subject.inputs.entries().map(|(path, entry)| (Path::new(INPUTS).join(path), entry));
+        for (path, entry) in
+            [INPUTS, KIT].map(|it| (it.into(), &Entry::Folder)).into_iter().chain(inputs)
+        {
+            let entry = match entry {
+                Entry::Link(target) if target == PROGRAM_PATH => {
+                    Entry::Link(workspace.seen_program(0))
+                }
+                _ => entry.clone(),
+            };
+            workspace.tree.insert(&path, entry).expect("one tree fits in a folder of another");
+        }
+        workspace.restore(true)?;
         Ok(workspace)
     }
 
-    pub fn root(&self) -> &Path {
-        &self.root
+    pub fn inputs_folder(&self) -> PathBuf {
+        self.jail.folder.join(INPUTS)
     }
 
-    /// Where the inputs are, given where the root is seen.
-    pub fn inputs_in(root: &Path) -> PathBuf {
-        root.join(INPUTS)
+    /// Where the subject's programs leave their counts.
+    pub fn data_folder(&self) -> PathBuf {
+        self.kit.join("data")
     }
 
-    /// The input files opened since the last call, or `None` if too much happened to tell.
-    pub fn opened(&mut self) -> Result<Option<Vec<PathBuf>>> {
-        let mut opened = Some(Vec::new());
+    /// A new file for the counters of programs that `exec` starts, and its path.
+    pub fn counters_file(&self) -> Result<(File, PathBuf)> {
+        let path = self.data_folder().join("counters");
+        let file = remove(&path).and_then(|()| File::create_new(&path)).cannot("create", &path)?;
+        Ok((file, path))
+    }
+
+    /// Where a test finds the subject's program of this index.
+    pub fn seen_program(&self, program: usize) -> PathBuf {
+        self.seen_kit.join("bin").join(&self.programs[program])
+    }
+
+    /// Puts a build's programs into the kit, and its libraries under the names given beside them.
+    pub fn equip(&self, executables: &[PathBuf], libraries: &[(PathBuf, PathBuf)]) -> Result<()> {
+        let [bin, lib] = ["bin", "lib"].map(|name| self.kit.join(name));
+        [&bin, &lib].into_iter().try_for_each(|folder| empty(folder).cannot("clean", folder))?;
+        let programs = executables.iter().zip(self.programs.iter().map(|name| bin.join(name)));
+        let libraries = libraries.iter().map(|(file, name)| (file, lib.join(name)));
+        programs
+            .chain(libraries)
+            .try_for_each(|(file, link)| fs::hard_link(file, &link).cannot("link", link))
+    }
+
+    /// Whether anything has changed since the last [`Self::restore`].
+    pub fn is_changed(&mut self) -> Result<bool> {
         let mut buffer = [MaybeUninit::uninit(); 4096];
         let mut events = inotify::Reader::new(&self.watcher, &mut buffer);
         loop {
             let event = match events.next() {
-                Err(Errno::AGAIN) => return Ok(opened),
-                event => event.cannot("watch", &self.root)?,
+                Err(Errno::AGAIN) => return Ok(!self.changed.is_empty()),
+                event => event.cannot("watch", &self.jail.folder)?,
             };
             if event.events().contains(ReadFlags::QUEUE_OVERFLOW) {
                 self.changed.insert(PathBuf::new());
-                opened = None;
             } else if event.events().contains(ReadFlags::IGNORED) {
                 self.watches.remove(&event.wd());
             } else if let Some(folder) = self.watches.get(&event.wd()) {
-                let path = event.file_name().map_or_else(
-                    || folder.clone(),
-                    |name| folder.join(OsStr::from_bytes(name.to_bytes())),
-                );
-                // A moved input may have been read under its new name.
-                if event.events().intersects(ReadFlags::MOVED_FROM)
-                    && self.inputs.get(&path).is_some()
-                {
-                    opened = None;
-                }
-                if !event.events().contains(ReadFlags::OPEN) {
-                    self.changed.insert(path);
-                } else if let (Some(opened), Some(_)) = (&mut opened, self.inputs.file(&path)) {
-                    opened.extend(path.strip_prefix(INPUTS).map(Path::to_owned));
-                }
+                let name = event.file_name().map(|name| OsStr::from_bytes(name.to_bytes()));
+                self.changed.insert(name.map_or_else(|| folder.clone(), |name| folder.join(name)));
             }
         }
     }
 
-    /// Whether [`Self::opened`] has seen a change.
-    pub fn is_changed(&self) -> bool {
-        !self.changed.is_empty()
-    }
-
-    /// Undoes the changes that [`Self::opened`] has seen.
-    pub fn restore(&mut self) -> Result<()> {
-        if self.changed.is_empty() {
-            return Ok(());
-        }
-        let mut changed = std::mem::take(&mut self.changed);
-        // A write through a hard link is reported under the link's name alone.
-        let is_linked = |path: &PathBuf| {
-            fs::symlink_metadata(self.root.join(path))
-                .is_ok_and(|it| it.is_file() && it.nlink() > 1)
-        };
-        if changed.iter().any(is_linked) {
-            changed.insert(PathBuf::new());
-        }
-        let mut last: Option<&Path> = None;
-        for path in &changed {
-            // Whatever lies under a restored path is new already.
-            if !last.is_some_and(|last| path.starts_with(last)) {
-                self.replace(path)?;
-                last = Some(path);
+    /// Undoes the changes that [`Self::is_changed`] has seen, or else makes `everything` anew.
+    pub fn restore(&mut self, everything: bool) -> Result<Restored> {
+        let (mut changed, mut restored) = (std::mem::take(&mut self.changed), Restored::default());
+        changed.extend(everything.then(PathBuf::new));
+        while !changed.is_empty() {
+            let mut replaced = Vec::<PathBuf>::new();
+            for path in changed {
+                // Whatever lies under a restored path is new already.
+                if !replaced.last().is_some_and(|last| path.starts_with(last)) {
+                    self.replace(&path, &mut restored)?;
+                    replaced.push(path);
+                }
             }
+            // Some file systems, such as tmpfs, list a folder in the order in which it was filled.
+            let inputs = replaced.iter().filter(|path| self.tree.get(path).is_some());
+            changed = inputs.filter_map(|path| Some(path.parent()?.to_owned())).collect();
+            changed.retain(|folder| self.listings.get(folder) != Some(&self.listing(folder)));
         }
-        self.opened()?;
+        self.is_changed()?;
         self.changed.clear();
-        Ok(())
+        Ok(restored)
     }
 
-    fn replace(&mut self, path: &Path) -> Result<()> {
-        let on_disk: PathBuf = self.root.join(path).components().collect();
+    fn listing(&self, folder: &Path) -> Vec<OsString> {
+        let entries = fs::read_dir(self.jail.folder.join(folder)).into_iter().flatten().flatten();
+        entries.map(|entry| entry.file_name()).collect()
+    }
+
+    fn replace(&mut self, path: &Path, restored: &mut Restored) -> Result<()> {
+        let root = &self.jail.folder;
+        let on_disk: PathBuf = root.join(path).components().collect();
         let mut folders = Vec::new();
-        if on_disk == self.root {
+        if on_disk == *root {
             // The root stays, since a server has it mounted.
             fs::create_dir_all(&on_disk)
                 .and_then(|()| empty(&on_disk))
@@ -167,29 +203,27 @@ impl Workspace {
         } else {
             remove(&on_disk).cannot("clean", &on_disk)?;
         }
-        let under = || self.inputs.at_or_below(path);
+        restored.has_replaced_workdir |= self.workdir.starts_with(path);
+        let under = || self.tree.at_or_below(path);
         for (path, entry) in under() {
-            entry.create(&self.root.join(path))?;
-            self.restored.entries = self.restored.entries.saturating_add(1);
-            self.restored.bytes += entry.bytes().map_or(0, |bytes| bytes.len() as u64);
+            entry.create(&root.join(path))?;
+            restored.entries = restored.entries.saturating_add(1);
+            restored.bytes += entry.bytes().map_or(0, |bytes| bytes.len() as u64);
             folders.extend(matches!(entry, Entry::Folder).then_some(path));
         }
-        let dates = Timestamps { last_access: FILE_DATE, last_modification: FILE_DATE };
+        let dates = Timestamps { last_access: ACCESS_DATE, last_modification: FILE_DATE };
         for path in under()
             .map(|(path, _)| path)
             .chain([path.parent().unwrap_or(path)])
-            .map(|path| self.root.join(path))
+            .map(|path| root.join(path))
         {
             rustix::fs::utimensat(CWD, &path, &dates, AtFlags::SYMLINK_NOFOLLOW)
                 .cannot("set the date of", &path)?;
         }
         for folder in folders {
-            let watch = inotify::add_watch(
-                &self.watcher,
-                self.root.join(folder),
-                CHANGES | WatchFlags::OPEN,
-            );
+            let watch = inotify::add_watch(&self.watcher, root.join(folder), CHANGES);
             self.watches.insert(watch.map_err(cannot_watch)?, folder.to_owned());
+            self.listings.insert(folder.to_owned(), self.listing(folder));
         }
         Ok(())
     }
@@ -197,7 +231,7 @@ impl Workspace {
 
 impl Drop for Workspace {
     fn drop(&mut self) {
-        let _ = remove(&self.root);
+        let _ = remove(&self.jail.folder);
     }
 }
 

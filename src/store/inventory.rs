@@ -9,9 +9,6 @@ use super::{EXTENSION, FORMAT, Key, LABEL, Store, file_name, listing};
 use crate::error::{IoContext, Result};
 use crate::scratch;
 
-/// The kind whose entries tell whether others are out of date, so they must be the last to go.
-pub(crate) const STAMPS: &str = "stamps";
-
 /// What a Slurm job leaves in its entry, less the numbers in the names.
 const JOB_FILES: [&str; 6] =
     ["slurm.sh", "status", ".done", "shard--try-.log", "merge-try-.log", "check-try-.log"];
@@ -66,12 +63,7 @@ impl Store {
 
     /// The entries that pruning those that are `unwanted` removes.
     pub fn to_prune(&self, unwanted: impl Fn(&Entry) -> bool) -> Result<Vec<Entry>> {
-        let (mut going, staying): (Vec<_>, Vec<_>) =
-            self.entries()?.into_iter().partition(unwanted);
-        if staying.iter().any(|entry| entry.kind != STAMPS) {
-            going.retain(|entry| entry.kind != STAMPS);
-        }
-        Ok(going)
+        Ok(self.entries()?.into_iter().filter(unwanted).collect())
     }
 }
 
@@ -92,7 +84,7 @@ impl Entry {
     /// Its files that fail their checksums.
     pub fn damaged_files(&self) -> impl Iterator<Item = &Path> {
         let is_damaged = |file: &&Path| {
-            file.extension().is_some_and(|it| it == EXTENSION)
+            is_batch(file)
                 && match fs::read(file) {
                     Ok(bytes) => !file.ends_with(file_name(self.key, &bytes)),
                     // Another command may be pruning.
@@ -113,13 +105,18 @@ fn parse_key(text: &str) -> Option<Key> {
         .filter(|key| key.to_string() == text)
 }
 
+/// Whether a file is named as a record is.
+pub(super) fn is_batch(file: &Path) -> bool {
+    let parts = file.file_name().and_then(|name| name.to_str()?.split_once('.'));
+    matches!(parts, Some((checksum, EXTENSION)) if parse_key(checksum).is_some())
+}
+
 /// Whether faultlab, or a Slurm job of its, wrote this file of an entry of this `kind`.
 fn is_own(file: &Path, kind: &str) -> bool {
     let Some(name) = file.file_name().and_then(|name| name.to_str()) else { return false };
     let without_numbers = name.replace(|c: char| c.is_ascii_digit(), "");
-    let is_named_as_ours = match name.split_once('.') {
-        Some((checksum, EXTENSION)) => parse_key(checksum).is_some(),
-        _ => name == LABEL || (kind == "logs" && JOB_FILES.contains(&without_numbers.as_str())),
-    };
+    let is_named_as_ours = is_batch(file)
+        || name == LABEL
+        || (kind == "logs" && JOB_FILES.contains(&without_numbers.as_str()));
     is_named_as_ours && file.is_file() && !file.is_symlink()
 }

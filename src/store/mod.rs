@@ -13,7 +13,7 @@ use std::time::SystemTime;
 pub(crate) use batch::{Batch, StoredRun};
 pub(crate) use evaluations::Evaluations;
 pub use inventory::Entry;
-pub(crate) use inventory::STAMPS;
+use inventory::is_batch;
 pub use key::Key;
 pub(crate) use key::KeyBuilder;
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW};
@@ -44,6 +44,7 @@ pub(crate) trait Record: Serialize + DeserializeOwned {
 #[derive(Clone, Debug)]
 pub struct Store {
     root: PathBuf,
+    session: Key,
 }
 
 /// What the store holds of one version.
@@ -53,17 +54,17 @@ pub(crate) struct Shelf<T> {
     pub damaged: Vec<PathBuf>,
 }
 
-impl<T> Shelf<T> {
-    /// A read-only store keeps them, and they are skipped again next time.
-    pub fn remove_damaged(&self) {
-        self.damaged.iter().for_each(|path| _ = fs::remove_file(path));
-    }
-}
-
 impl Store {
     /// The store at `root`, which is made when something is first saved.
     pub fn new(root: impl Into<PathBuf>) -> Self {
-        Self { root: root.into() }
+        let unique =
+            format!("{:?} {} {:?}", SystemTime::now(), std::process::id(), rustix::system::uname());
+        Self { root: root.into(), session: KeyBuilder::new("session").add(unique).finish() }
+    }
+
+    /// Differs each time that a store is opened, so what depends on it serves one command alone.
+    pub(crate) fn session(&self) -> Key {
+        self.session
     }
 
     /// Its folder.
@@ -75,25 +76,12 @@ impl Store {
         self.root.join(FORMAT).join(version.to_string())
     }
 
-    /// The batches come oldest first.
-    pub(crate) fn load(&self, version: Key) -> Result<Shelf<Batch>> {
-        let mut shelf = self.load_as::<Batch>(version)?;
-        shelf.batches.sort_by_key(|batch| batch.finished);
-        Ok(shelf)
-    }
-
-    /// [Reads](Self::read_as) the files of a key, and removes the damaged ones.
+    /// A key's purpose decides the type of its files. They come in the order of their names, and
+    /// damaged ones are removed.
     pub(crate) fn load_as<T: Record>(&self, version: Key) -> Result<Shelf<T>> {
-        self.read_as(version).inspect(Shelf::remove_damaged)
-    }
-
-    /// A key's purpose decides the type of its files. They come in the order of their names.
-    pub(crate) fn read_as<T: Record>(&self, version: Key) -> Result<Shelf<T>> {
         let folder = self.folder(version);
         let mut shelf = Shelf { batches: Vec::new(), damaged: Vec::new() };
-        for path in
-            listing(&folder)?.into_iter().filter(|it| it.extension() == Some(EXTENSION.as_ref()))
-        {
+        for path in listing(&folder)?.into_iter().filter(|path| is_batch(path)) {
             let bytes = match fs::read(&path) {
                 // Another command has pruned it, or found it damaged.
                 Err(error) if error.kind() == ErrorKind::NotFound => continue,
@@ -104,6 +92,8 @@ impl Store {
                 None => shelf.damaged.push(path),
             }
         }
+        // A read-only store keeps them, and they are skipped again next time.
+        shelf.damaged.iter().for_each(|path| _ = fs::remove_file(path));
         // The folder's date tells when it was last used. Unlike a given date, "now" may be set by
         // anyone who can write there.
         let now = Timespec { tv_sec: 0, tv_nsec: UTIME_NOW };
@@ -214,14 +204,16 @@ mod tests {
     }
 
     #[test]
-    fn batches_come_back_oldest_first_under_their_own_key() {
+    fn batches_come_back_under_their_own_key() {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::new(folder.path());
         for finished in [3, 1, 2] {
             store.save(Key([0; 16]), "s", &batch(finished)).unwrap();
         }
-        assert_eq!(store.load(Key([0; 16])).unwrap().batches, [batch(1), batch(2), batch(3)]);
-        assert!(store.load(Key([1; 16])).unwrap().batches.is_empty());
+        let mut batches = store.load_as::<Batch>(Key([0; 16])).unwrap().batches;
+        batches.sort_by_key(|batch| batch.finished);
+        assert_eq!(batches, [batch(1), batch(2), batch(3)]);
+        assert!(store.load_as::<Batch>(Key([1; 16])).unwrap().batches.is_empty());
     }
 
     /// Users' stores must open in every later release. The fixture is never written anew.
@@ -238,7 +230,9 @@ mod tests {
                 seen.push(format!("{:?} {}", found.measured[0].conditions, found.runs.len()));
                 continue;
             }
-            for Batch { elements, rows, runs, .. } in store.load(entry.key).unwrap().batches {
+            for Batch { elements, rows, runs, .. } in
+                store.load_as::<Batch>(entry.key).unwrap().batches
+            {
                 let lines = |run: &StoredRun| {
                     let columns = ones(&rows[run.row as usize][Level::Statement]);
                     Vec::from_iter(columns.map(|it| elements[Level::Statement][it].location.line))
@@ -277,7 +271,7 @@ mod tests {
             flipped[at] ^= 1;
             for damaged in [&flipped[..], &whole[..at]] {
                 fs::write(&path, damaged).unwrap();
-                let shelf = store.load(key).unwrap();
+                let shelf = store.load_as::<Batch>(key).unwrap();
                 assert_eq!((shelf.batches.len(), shelf.damaged), (0, vec![path.clone()]));
             }
         }

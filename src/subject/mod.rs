@@ -36,11 +36,8 @@ use crate::{Error, Result};
 /// The name of the version that is right by definition.
 pub const GOLDEN: &str = "golden";
 
-/// Where a test finds the built program. An input may be a link to it.
-pub const PROGRAM_PATH: &str = "/proc/self/fd/59";
-
-/// Where a test finds all the built programs, each under its file name.
-pub const PROGRAMS_FOLDER: &str = "/proc/self/fd/57";
+/// An input that is a link to this path leads to the built program.
+pub const PROGRAM_PATH: &str = "/faultlab/program";
 
 /// A golden program, its faulty versions and their tests. It holds its files in memory, so
 /// nothing that is done with it can change the originals.
@@ -107,6 +104,25 @@ impl Subject {
                 format!("name one of {}", names.join(", ")),
             )
         })
+    }
+
+    /// The error for one of its tests that cannot start.
+    pub(crate) fn cannot_run(&self, test: &Test, problem: impl ToString, cure: &str) -> Error {
+        Error::CannotRun {
+            subject: self.origin.clone(),
+            test: self.tests.iter().position(|it| it == test).map_or(0, |index| index + 1),
+            problem: problem.to_string(),
+            cure: cure.into(),
+        }
+    }
+
+    /// The error for one of its versions that does not build.
+    pub(crate) fn cannot_build(
+        &self,
+        problem: impl Into<String>,
+        cure: impl Into<String>,
+    ) -> Error {
+        Error::Build { subject: self.origin.clone(), problem: problem.into(), cure: cure.into() }
     }
 
     /// The verdicts that came with the subject, if any did.
@@ -184,9 +200,8 @@ pub struct Test {
     pub args: Vec<BString>,
     /// What it reads on standard input.
     pub stdin: Stdin,
-    /// Text for `sh -c` that runs in the program's place, for a test that needs a shell. It starts
-    /// the program itself, by [`PROGRAM_PATH`] or from [`PROGRAMS_FOLDER`], and `$1` is the top of
-    /// its private folder.
+    /// Text for `sh -c` that runs in the program's place, for a test that needs a shell. It finds
+    /// the programs on `PATH`, and `$1` is the top of its private folder.
     pub script: Option<BString>,
     /// Files that are compared for this test alone, relative to its working directory.
     pub files: Vec<PathBuf>,
@@ -232,10 +247,17 @@ pub struct Limits {
     pub output_bytes: u64,
     /// Bytes of address space.
     pub memory_bytes: u64,
+    /// Whether it may use the machine's network, and not just a loopback device of its own.
+    pub has_network: bool,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { timeout: Duration::from_secs(10), output_bytes: 32 << 20, memory_bytes: 1 << 30 }
+        Self {
+            timeout: Duration::from_secs(10),
+            output_bytes: 32 << 20,
+            memory_bytes: 1 << 30,
+            has_network: false,
+        }
     }
 }

@@ -8,7 +8,7 @@ use bstr::{BString, ByteSlice};
 
 pub(crate) use super::words::Dialect;
 use super::words::{self, Token, Word};
-use super::{FileTree, PROGRAMS_FOLDER, Stdin, Test};
+use super::{FileTree, Stdin, Test};
 use crate::text::{self, excerpt};
 use crate::{Error, Result};
 
@@ -117,8 +117,7 @@ impl Plan<'_> {
                 return Ok(Test { program, ..self.test(line, number, tokens.split_off(1))? });
             }
         }
-        let script = [format!("PATH={PROGRAMS_FOLDER}:$PATH; ").as_bytes(), command].concat();
-        if script.contains_str("\0") || script.len() > MAX_ARGUMENT {
+        if command.contains_str("\0") || command.len() > MAX_ARGUMENT {
             let problem = format!("a command can hold no NUL and at most {MAX_ARGUMENT} bytes");
             return refuse(&problem, USE_FILES);
         }
@@ -129,7 +128,7 @@ impl Plan<'_> {
                 r"write `printf 'text\n' | program`",
             );
         }
-        Ok(Test { script: Some(script.into()), ..self.test(line, number, Vec::new())? })
+        Ok(Test { script: Some(command.into()), ..self.test(line, number, Vec::new())? })
     }
 
     fn test(&self, line: &[u8], number: usize, tokens: Vec<Token>) -> Result<Test> {

@@ -28,6 +28,8 @@ pub struct Project {
     /// The executables that it leaves, by their paths from the source folder. Empty stands for
     /// the only one.
     pub programs: Vec<PathBuf>,
+    /// Whether it may use the machine's network, and not just a loopback device of its own.
+    pub has_network: bool,
     /// The golden version's source folder.
     pub(crate) original: FileTree,
     /// Each file's place in the order of their dates, which is all that `make` asks of them.

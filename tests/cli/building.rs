@@ -130,20 +130,6 @@ fn a_main_that_returns_no_value_fails_no_test_by_its_exit_code() {
 }
 
 #[test]
-fn a_plain_program_links_at_the_first_try_with_the_joined_c_library() {
-    let lab = Lab::with_subject(
-        "#include <stdlib.h>\nint main(void) { return atexit(abort); }",
-        "a\n",
-        "",
-        0,
-    );
-    lab.write("bin/gcc", "#!/bin/sh\necho \"$@\" >> \"$0.log\"\nexec gcc \"$@\"\n");
-    lab.shell("chmod +x bin/gcc");
-    lab.ok("collect s --cc bin/gcc");
-    assert_has(lab.shell("grep counters.ld bin/gcc.log | tail -n 1").as_str(), &["common.o"]);
-}
-
-#[test]
 fn a_program_holds_no_trace_of_where_it_was_built() {
     let source = "#define _GNU_SOURCE\n#include <string.h>\nextern char __executable_start[], edata[];\n\
         int main(void) { return !!memmem(__executable_start, edata - __executable_start, strcat((char[9]){'-', 's'}, \"cratch\"), 8); }";

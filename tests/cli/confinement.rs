@@ -1,6 +1,7 @@
 //! The guards, tried only on files and processes that these tests make.
 
 use std::fs;
+use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
@@ -94,6 +95,47 @@ fn in_namespaces_all_workers_see_one_folder_and_no_privilege() {
         let hidden = tempfile::NamedTempFile::new_in("/tmp").unwrap();
         lab.write("s/tests.txt", format!("true {}\n", hidden.path().display()));
         assert_has(&lab.error("collect s"), &["test 1 names /tmp/", "inputs"]);
+    }
+}
+
+/// Exits with 0 if it reaches the port of 127.0.0.1 that it is given, or else one that it opens itself.
+const CLIENT: &str = r#"#include <arpa/inet.h>
+    #include <stdlib.h>
+    int main(int argc, char **argv) {
+        struct sockaddr_in address = {AF_INET, htons(atoi(argv[1])), {htonl(INADDR_LOOPBACK)}};
+        socklen_t size = sizeof address;
+        if (!address.sin_port) {
+            int own = socket(AF_INET, SOCK_STREAM, 0);
+            if (bind(own, (void *)&address, size) || listen(own, 1) || getsockname(own, (void *)&address, &size)) return 2;
+        }
+        return connect(socket(AF_INET, SOCK_STREAM, 0), (void *)&address, size) != 0;
+    }"#;
+
+/// A port of this machine's loopback device that takes any number of connections.
+fn listen() -> u16 {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    std::thread::spawn(move || listener.incoming().for_each(drop));
+    port
+}
+
+#[test]
+fn a_test_has_no_network_but_its_own_loopback_unless_the_manifest_allows_it() {
+    for (lab, has_namespaces) in confined(CLIENT, &format!("{}\n0\n", listen()), "#network") {
+        assert_eq!(endings(&lab, ""), ["exit 1", if has_namespaces { "exit 0" } else { "exit 2" }]);
+        lab.edit("s/subject.toml", "#network", "tests.network = true");
+        assert_eq!(endings(&lab, ""), ["exit 0", "exit 0"]);
+        assert!(lab.runs_made("s") > 0, "what came over the network may have changed");
+    }
+}
+
+#[test]
+fn a_build_command_has_no_network_unless_the_manifest_allows_it() {
+    let settings = format!("build.command = 'gcc p.c -o p && ./p {}'\n#network", listen());
+    for (lab, _) in confined(CLIENT, "0\n", &settings) {
+        assert_has(&lab.error("collect s"), &["the build command fails"]);
+        lab.edit("s/subject.toml", "#network", "build.network = true");
+        lab.ok("collect s");
     }
 }
 

@@ -13,9 +13,17 @@ fn the_engines_give_the_same_verdicts_and_spectra() {
         commands.extend(["statement", "branch", "function"].map(spectra));
     }
     for command in commands {
-        let fast = lab.csv(&command);
+        let mut fast = lab.csv(&command);
         assert!(fast.len() >= 40);
-        assert_eq!(fast, lab.csv(&format!("{command} --engine gcov")), "{command}");
+        // Only the fast engine repairs the coverage of a crash.
+        let mut gcov = lab.csv(&format!("{command} --engine gcov"));
+        let crashed = gcov.iter().filter(|row| row.last().unwrap() == "recovered");
+        let crashed = BTreeSet::from_iter(crashed.map(|row| row[0].clone()));
+        assert_eq!(crashed.is_empty(), !command.contains("v4"));
+        for rows in [&mut fast, &mut gcov] {
+            rows.retain(|row| !crashed.contains(&row[0]));
+        }
+        assert_eq!(fast, gcov, "{command}");
     }
 }
 
@@ -49,17 +57,17 @@ fn the_environment_name_and_addresses_are_fixed() {
             int local, unset[64], sum = 0;
             for (local = 0; local < 64; local++) sum += unset[local];
             printf("%p %p %p %d\n", (void *)&global, (void *)&local, (void *)argv[0], sum);
-            if (argv[0][0] != 's' || getenv("SECRET") || getenv("FAULTLAB_ROLE") || !getenv("GIVEN")) return 1;
+            if (argv[0][0] != 's' || getenv("SECRET") || getenv("FAULTLAB_SERVER") || !getenv("GIVEN")) return 1;
             return 0;
         }"#;
     let lab = Lab::with_subject(source, "a\nb\n", "tests.env.GIVEN = '1'", 1);
     let said = crate::lab::Outcome::of(lab.command("verdicts s --format csv").env("SECRET", "1"));
-    assert!(!said.stderr.contains("warning"), "{}", said.stderr);
+    assert!(!said.stderr.contains("flaky") && !said.stderr.contains("slower"), "{}", said.stderr);
     assert_eq!(said.stdout, "version,test,verdict,ending\nv1,1,pass,exit 0\nv1,2,pass,exit 0\n");
 }
 
 #[test]
-fn a_gcov_that_sees_other_coverage_stops_the_collection() {
+fn a_difference_from_gcov_is_said_once_and_gcov_makes_the_runs() {
     let lab = Lab::with_subject(
         "int main(int c, char **v) {\n if (c > 5)\n  return 1;\n return 0;\n}\n",
         "a\n",
@@ -67,11 +75,16 @@ fn a_gcov_that_sees_other_coverage_stops_the_collection() {
         0,
     );
     let lab = with_lying_gcov(lab);
-    assert_has(
-        &lab.error("collect s --cc bin/gcc"),
-        &["disagree on statement coverage at p.c:3 in test 1", "--engine gcov"],
-    );
-    assert!(!lab.path(".faultlab/runs-1").exists());
+    for runs_are_stored in [false, true] {
+        let said = lab.ok("spectra s --cc bin/gcc --format csv");
+        assert_eq!(said.stderr.matches("warning").count(), 1, "{}", said.stderr);
+        assert_has(
+            &said.stderr,
+            &["the gcov engine runs the tests", "test 1", "coverage at p.c:3"],
+        );
+        assert_eq!(said.stderr.contains("made"), !runs_are_stored);
+        assert_has(&said.stdout, &["1,p.c,3,"]);
+    }
 }
 
 #[test]
@@ -130,10 +143,10 @@ fn nothing_that_a_test_does_to_memory_reaches_the_next() {
 fn a_difference_that_undefined_behaviour_explains_is_a_warning() {
     let source = "int table[2];\nint main(int c, char **v) {\n if (table[c] == 12345)\n  return 1;\n return 0;\n}\n";
     let lab = with_lying_gcov(Lab::with_subject(source, "a\n", "", 0));
-    assert_has(
-        &lab.ok("collect s --cc bin/gcc").stderr,
-        &["the engines differ on test 1", "undefined"],
-    );
+    for _ in ["made", "stored"] {
+        let said = lab.ok("collect s --cc bin/gcc").stderr;
+        assert_has(&said, &["the engines differ", "undefined behaviour", "run to run: 1\n"]);
+    }
 }
 
 /// Adds `bin/gcc`, whose gcov says that every line ran.

@@ -225,7 +225,7 @@ fn a_test_whose_outputs_change_is_listed_and_not_exact() {
 
 #[test]
 fn a_test_that_writes_over_its_data_has_none() {
-    let source = "extern long __faultlab_shared[];\n\
+    let source = "extern long __faultlab_shared[] __attribute__((weak));\n\
         int main(int n, char **v) { if (n > 2) __faultlab_shared[0] = 1; return 0; }";
     let lab = Lab::with_subject(source, "a\na b\n", "", 0);
     assert_has(&lab.ok(DATA).stderr, &["no usable MC/DC data is left by tests: 2\n"]);

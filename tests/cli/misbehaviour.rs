@@ -56,7 +56,9 @@ fn every_bad_ending_is_a_failure_that_keeps_its_coverage() {
         assert_eq!(endings[9], "pass exit 0");
         let covered =
             lab.csv(&format!("spectra s --version v1 --level function --engine {engine}"));
-        assert_eq!(covered.iter().filter(|row| row[3] == "main").count(), 10, "{covered:?}");
+        // libgcov can write nothing after SIGKILL, or on a broken heap.
+        let kept = if engine == "fast" { 10 } else { 8 };
+        assert_eq!(covered.iter().filter(|row| row[3] == "main").count(), kept, "{covered:?}");
     }
 }
 
@@ -98,16 +100,20 @@ fn a_flaky_test_is_listed_and_left_out() {
 
 #[test]
 fn a_test_that_changes_between_collections_is_flaky_and_no_fault() {
-    let day = tempfile::NamedTempFile::new_in(crate::lab::VISIBLE).unwrap();
-    let source = format!(
-        "{HEADERS} int main(void) {{ struct stat s; stat({:?}, &s); return s.st_size; }}",
-        day.path()
-    );
-    let lab = Lab::with_subject(&source, "a\n", "", 1);
-    assert_eq!(lab.csv("spectra s").len(), 1);
-    day.as_file().set_len(1).unwrap();
-    assert_has(&lab.ok("collect s").stderr, &["flaky"]);
-    assert!(lab.failures("s").is_empty());
+    let source = format!("{HEADERS} int main(int c, char **v) {{ return time(0) >= atol(v[1]); }}");
+    let now = || std::time::UNIX_EPOCH.elapsed().unwrap().as_secs();
+    // The first collection must end before the change, however slow the machine is.
+    for seconds in [3, 12, 48] {
+        let change = now() + seconds;
+        let lab = Lab::with_subject(&source, &format!("{change}\n"), "", 1);
+        lab.ok("spectra s");
+        if now() < change {
+            until(|| now() > change);
+            assert_has(&lab.ok("collect s").stderr, &["flaky"]);
+            return assert!(lab.failures("s").is_empty());
+        }
+    }
+    panic!("no collection ended in time");
 }
 
 #[test]

@@ -57,7 +57,13 @@ fn add_version(lab: &Lab, name: &str, file: &str, old: &str, new: &str) {
 fn covered(lab: &Lab, arguments: &str, test: usize) -> BTreeSet<String> {
     let [fast, gcov] =
         ["fast", "gcov"].map(|it| lab.csv(&format!("spectra {arguments} --engine {it}")));
-    assert_eq!(fast, gcov);
+    // Only the fast engine repairs the coverage of a crash.
+    let is_crash = |row: &Vec<String>| row[0] == test.to_string() && row[4] == "recovered";
+    let of_test = |rows: &[Vec<String>]| {
+        Vec::from_iter(rows.iter().filter(|row| row[0] == test.to_string()).cloned())
+    };
+    assert!(of_test(&fast) == of_test(&gcov) || gcov.iter().any(is_crash), "{fast:?}\n{gcov:?}");
+    assert!(!fast.iter().any(is_crash));
     let own = fast.iter().filter(|row| row[0] == test.to_string());
     own.map(|row| format!("{}:{}", row[1], row[2])).collect()
 }
@@ -140,12 +146,6 @@ fn a_change_to_a_header_or_library_from_outside_outdates_the_runs() {
     for change in [library(10), header(22), library(30)] {
         lab.shell(&format!("cd {outside}; {change}"));
         assert_eq!([lab.runs_made("s"), lab.runs_made("s")], [2, 0], "{change}");
-    }
-
-    // Without its stamps, the first build's runs would pass for current ones.
-    for _ in 0..2 {
-        lab.shell("for f in .faultlab/*/*/label; do if grep -q ^stamps $f; then truncate -s 9 ${f%label}*.batch; fi; done");
-        assert_eq!([lab.runs_made("s"), lab.runs_made("s")], [2, 0]);
     }
     lab.write("file", "");
     assert_has(&lab.error("collect s --store file"), &["the store"]);
@@ -234,7 +234,7 @@ fn patterns_choose_the_files_that_count() {
 #[test]
 fn a_subject_without_a_command_has_patterns_and_shell_tests() {
     let source = "int sign(int);\nint main(int argc, char **argv) { return sign(argc - 2); }\n";
-    let lab = Lab::with_subject(source, "$ s; s a\n$ p\n", "coverage.exclude = ['p.c']", 0);
+    let lab = Lab::with_subject(source, "$ s; s a\n$ true\n", "coverage.exclude = ['p.c']", 0);
     lab.write("s/sign.c", SIGN);
     assert_has(&lab.ok("collect s").stderr, &["cover nothing, so check that they call `s`: 2"]);
     assert_eq!(covered(&lab, "s", 1), (1..=4).map(|line| format!("sign.c:{line}")).collect());

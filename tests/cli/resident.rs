@@ -97,7 +97,8 @@ fn no_page_of_the_heap_or_the_stack_keeps_what_an_earlier_test_wrote() {
 #[cfg(target_arch = "x86_64")]
 #[test]
 fn plain_tests_share_a_process_unless_forks_are_asked_for() {
-    let source = "#include <stdio.h>\nint main(void) { int id; return fscanf(fopen(\"/proc/self/stat\", \"r\"), \"%d\", &id), id; }";
+    // The C library works out this clock from the process's id, with no system call.
+    let source = "#include <pthread.h>\nint main(void) { clockid_t id; return pthread_getcpuclockid(pthread_self(), &id), id >> 3; }";
     let lab = Lab::with_subject(source, "a\nb\nc\n", "compare.exit_code = false", 1);
     let processes = |flags: &str| {
         let rows = lab.csv(&format!("verdicts s -j 1 {flags}"));

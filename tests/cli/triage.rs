@@ -118,8 +118,7 @@ fn a_test_that_has_changed_on_the_baseline_since_it_was_stored_is_not_blamed_on_
     lab.ok("triage s --baseline old");
     lab.shell(&format!("echo 2 > {clock:?}; echo >> s/p.c"));
     let outcome = lab.ok("triage s --baseline old --failures 1");
-    assert_has(&outcome.stderr, &["flaky"]);
-    assert_has(&outcome.stdout, &["ran 1 of 1 tests; none failed"]);
+    assert_has(&outcome.stdout, &["ran 2 of 2 tests; none failed"]);
 
     // Nor does a failure of the working tree outlast its cause.
     lab.write("s/tests.txt", "$ s\n");

@@ -15,24 +15,32 @@ case "$PWD/ $*" in */CMakeTmp/* | */CMakeScratch/* | */CompilerId* | *conftest*)
 
 # Records the call, or fails if it makes no object and no executable.
 note() {
-  has_input= links=yes assembly= previous=
+  has_input= links=yes assembly= previous= coverage=--coverage keeper=$record/keeper.o soname= output=a.out
+  libraries='-Wl,-rpath,$ORIGIN/../lib'
   for word; do
     case $previous in -Xlinker | -Xassembler | -Xpreprocessor | --for-linker | --for-assembler)
       previous=
       continue ;;
     esac
     case $word in
-      -M | -MM | --dependencies | --user-dependencies) unset LD_PRELOAD; return 1 ;;
+      -M | -MM | --dependencies | --user-dependencies) : <"$record/compiling"; return 1 ;;
       -E | -S | --preprocess | --assemble) return 1 ;;
-      -c | -r | --compile) links= ;;
+      -c | --compile) links= ;;
+      # The last link brings in libgcov, and must be the only one that does.
+      -r) links= coverage= ;;
+      -shared | --shared) keeper= soname=yes ;;
+      -nostdlib | -nostartfiles | -nodefaultlibs) keeper= ;;
+      -static | -static-pie) libraries= ;;
+      -o?*) output=${word#-o} ;;
       [!-]*) has_input=yes ;;
     esac
+    [ "$previous" = -o ] && output=$word
     previous=$word
   done
   [ "$has_input" ] || return 1
 
-  # What this call reads is known from its record, and need not be watched.
-  unset LD_PRELOAD
+  # What this call reads is known from its record, and this tells the tracer so.
+  : <"$record/compiling"
   call=$$
   set -C
   until true 2>/dev/null >"$record/$call"; do
@@ -63,8 +71,11 @@ case " $*" in
 esac || exec "$compiler" "$@"
 
 # Optimization decides which members of an archive are needed, so it is off here too.
-set -- @FIRST@ "$@" ${assembly:+"$assembly"} -O0 -U_FORTIFY_SOURCE -fno-lto -Wno-error \
+set -- @FIRST@ "$@" ${assembly:+"$assembly"} -O0 $coverage -U_FORTIFY_SOURCE -fno-lto -Wno-error \
   -include "$record/mark.h" "-DFAULTLAB_CALL=\"$call\"" @FLAGS@
+# The reference engine runs what is linked here in another folder, with the libraries beside it in
+# ../lib. So a library must be known by its name, and not by its path.
+[ "$links" ] && set -- ${soname:+"-Wl,-soname,${output##*/}"} "$@" ${keeper:+-x none "$keeper"} $libraries
 # The build id spells "faultlab-link " and the call's number.
 [ "$links" ] && set -- "$@" -Wl,--no-gc-sections @LIBS@ "-Wl,--build-id=0x6661756c746c61622d6c696e6b20$(printf %08x $call)"
 exec "$compiler" "$@"

@@ -1,28 +1,34 @@
 //! Running a project's command in a private copy of its source, with our stand-in for the compiler.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, UNIX_EPOCH};
 
 use bstr::{BString, ByteSlice};
+use rustix::process::Resource;
 use tempfile::TempDir;
 
 use super::remedy::{self, Remedy};
-use super::watch::Watch;
 use crate::build::names::{TOP, without_dots};
+use crate::build::runtime::KEEPER;
 use crate::build::toolchain::{NO_CACHE, SEARCH_VARIABLES};
+use crate::build::tools::check_machine;
 use crate::build::{Builder, relocate};
+use crate::dependencies::{Dependencies, OwnFolders};
 use crate::error::{Error, IoContext, Result};
+use crate::sandbox::{Access, Jail, Launch, Log, Outcome, TimeLimits, Use, can_trace};
 use crate::subject::words::quoted;
 use crate::subject::{Entry, Project, Subject, Version};
 
-pub(super) const COMPILER: &str = include_str!("cc.sh");
-pub(super) const EXPANDER: &str = include_str!("expand.awk");
-pub(super) const MARK: &str = include_str!("mark.h");
+const COMPILER: &str = include_str!("cc.sh");
+const EXPANDER: &str = include_str!("expand.awk");
+const MARK: &str = include_str!("mark.h");
 
 // The parts of the command's folder. A test finds its inputs where the command had the source.
 const SOURCE: &str = "faultlab";
@@ -32,26 +38,19 @@ const LOG: &str = "faultlab-log";
 
 /// The date of the oldest sources, in seconds since 1970.
 const FIRST_DATE: u64 = 1_000_000_000;
+const TIME_LIMIT: Duration = Duration::from_secs(3600);
+const FILE_LIMIT: u64 = 4 << 30;
+/// In the record's folder. The stand-in opens it once it knows that it will only compile and link.
+const COMPILING: &str = "compiling";
+/// They only join objects, and derive no source from them.
+const ARCHIVERS: [&str; 3] = ["ar", "ranlib", "ld"];
+/// How tools say that they have found no network.
+const OFFLINE: [&str; 4] =
+    ["resolv", "Network is unreachable", "Connection refused", "Failed to connect"];
 const SHOWN_LINES: usize = 20;
 const SHOWN_BYTES: u64 = 4096;
 /// A parallel build may go on for a while after its first error.
 const SEARCHED_BYTES: u64 = 1 << 20;
-
-/// Runs a script that may write to one folder alone.
-pub(crate) trait Shell: Sync {
-    /// Where a script sees that `folder`.
-    fn view(&self, folder: &Path) -> PathBuf;
-
-    /// Runs `script` with just the variables `env`, and both its outputs in `log`. `None` means
-    /// that it took too long.
-    fn run(
-        &self,
-        folder: &Path,
-        script: &[u8],
-        env: &[(&str, OsString)],
-        log: &File,
-    ) -> Result<Option<ExitStatus>>;
-}
 
 /// What a command has left.
 pub(super) struct Built<'a> {
@@ -64,14 +63,26 @@ pub(super) struct Built<'a> {
     pub seen_top: PathBuf,
     /// The folder of the compiler's calls.
     pub record: PathBuf,
-    pub watch: Watch,
+    /// Of all that has run in it.
+    log: Mutex<Log>,
     pub remedy: Remedy,
     _folder: TempDir,
 }
 
 impl Built<'_> {
     pub fn error(&self, problem: impl Into<String>, cure: impl Into<String>) -> Error {
-        Error::in_file(&self.subject.origin, problem, cure)
+        self.subject.cannot_build(problem, cure)
+    }
+
+    /// The [located](Self::locate) files that something other than the compiler or an archiver has
+    /// read, and so may have derived code from. None if that is not known.
+    pub fn opened_by_others(&self) -> Option<BTreeSet<PathBuf>> {
+        let log = self.log.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_read = |it: &&Access| matches!(it.how, Use::Open | Use::Link | Use::Rename);
+        let opened =
+            log.accesses.iter().filter(is_read).filter(|it| it.path.starts_with(&self.seen_top));
+        (!log.is_untraced && !log.is_incomplete)
+            .then(|| opened.map(|it| self.locate(&it.path)).collect())
     }
 
     /// `text` with [`TOP`] for the source folder, wherever that was this time.
@@ -147,6 +158,7 @@ impl Builder<'_> {
         };
         let log_path = built.top.with_file_name(LOG);
         let output = tail(&mut log, SEARCHED_BYTES).cannot("read", &log_path)?;
+        check_machine(&output)?;
         for remedy in status.map_or(Vec::new(), |_| remedy::candidates(&built, &output)) {
             let (built, status, _) = attempt(remedy)?;
             if status.is_some_and(|status| status.success()) {
@@ -163,6 +175,9 @@ impl Builder<'_> {
                  why: change the code that needs optimization"
             );
         }
+        if !project.has_network && OFFLINE.iter().any(|words| output.contains_str(words)) {
+            cure += ". It has no network; `network = true` under [build] gives it one";
+        }
         let end = end_of(&mut log).cannot("read", &log_path)?;
         Err(built.error(format!("the build command {ending}:\n{end}"), cure))
     }
@@ -177,21 +192,20 @@ impl Builder<'_> {
     ) -> Result<Built<'a>> {
         let holder = self.new_folder()?;
         let folder = fs::canonicalize(holder.path()).cannot("read", holder.path())?;
-        let seen = self.shell.view(&folder);
-        let mut built = Built {
+        let seen = self.confinement.view(&folder).to_owned();
+        let built = Built {
             subject,
             version,
             project,
             top: folder.join(SOURCE),
             seen_top: seen.join(SOURCE),
             record: folder.join(RECORD),
-            watch: Watch::default(),
+            log: Mutex::default(),
             remedy,
             _folder: holder,
         };
         built.write_sources()?;
         self.write_tools(&built, &folder, &seen)?;
-        built.watch = Watch::new(self.toolchain, &version.sources, &built.top, &folder, &seen)?;
         Ok(built)
     }
 
@@ -202,19 +216,44 @@ impl Builder<'_> {
         command: &str,
     ) -> Result<(Option<ExitStatus>, File)> {
         let [folder, seen] = [&built.top, &built.seen_top].map(|top| top.parent().unwrap_or(top));
-        let script = [
-            &b"cd "[..],
-            &quoted(built.seen_top.as_os_str().as_encoded_bytes()),
-            b" && sh -c ",
-            &quoted(command.as_bytes()),
-            b" </dev/null\n",
-        ];
+        if !self.confinement.allows_scripts() {
+            return Err(Error::unmet(
+                "the build command needs a shell, which this system cannot confine",
+                "pass --unconfined, if you trust the project",
+            ));
+        }
         let path = folder.join(LOG);
         let log = (File::options().read(true).append(true).create(true).open(&path))
             .and_then(|log| log.set_len(0).map(|()| log))
             .cannot("create", &path)?;
-        let env = [environment(seen), built.watch.env.clone()].concat();
-        Ok((self.shell.run(folder, &script.concat(), &env, &log)?, log))
+        let (confinement, has_network) = (self.confinement, built.project.has_network);
+        let streams = || {
+            Ok(vec![(File::open("/dev/null")?, 0), (log.try_clone()?, 1), (log.try_clone()?, 2)])
+        };
+        let launch = streams().map(|files| Launch {
+            env: environment(seen).into_iter().map(|(name, value)| (name.into(), value)).collect(),
+            workdir: built.seen_top.clone(),
+            files,
+            limits: vec![(Resource::Fsize, FILE_LIMIT), (Resource::Core, 0)],
+            time: Some(TimeLimits { cpu: Duration::MAX, wall: TIME_LIMIT }),
+            jail: Some(Jail { confinement, folder: folder.into(), kit: None, has_network }),
+            is_traced: can_trace(),
+            is_announcement: Some(is_announcement),
+            ..Launch::shell(command.as_bytes())
+        });
+        let exit = launch.and_then(|launch| launch.run(&built.log, self.stop));
+        match exit.map_err(|cause| Error::harness("cannot run the build command", cause))?.outcome {
+            Outcome::Ended(status) => Ok((Some(status), log)),
+            Outcome::Stopped => Err(Error::Interrupted),
+            _ => Ok((None, log)),
+        }
+    }
+
+    /// What the command has read outside its own folder.
+    pub(super) fn read_by(&self, built: &Built<'_>) -> Dependencies {
+        let folders =
+            OwnFolders { scratch: self.scratch, confinement: Some(self.confinement), inputs: None };
+        folders.dependencies(&built.log.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// Writes the stand-ins into `folder`, which the command knows as `seen`.
@@ -223,6 +262,9 @@ impl Builder<'_> {
         Entry::Folder.create(&tools)?;
         Entry::Folder.create(&built.record)?;
         Entry::plain_file(MARK.as_bytes()).create(&built.record.join("mark.h"))?;
+        Entry::plain_file([]).create(&built.record.join(COMPILING))?;
+        let keeper = self.folder.path().join(KEEPER);
+        fs::copy(&keeper, built.record.join(KEEPER)).cannot("copy", keeper)?;
         Entry::plain_file(EXPANDER.as_bytes()).create(&built.record.join("expand.awk"))?;
 
         let Version { flags, libs, .. } = &built.subject.golden;
@@ -252,6 +294,13 @@ impl Builder<'_> {
     }
 }
 
+fn is_announcement(path: &Path) -> bool {
+    // A cross compiler's tools have names such as `x86_64-linux-gnu-ar`.
+    let name = path.file_name().and_then(|name| name.to_str()?.rsplit('-').next());
+    path.ends_with(Path::new(RECORD).join(COMPILING))
+        || name.is_some_and(|it| ARCHIVERS.contains(&it))
+}
+
 /// The user's `CFLAGS` and the like are in no key, so they must not reach the command.
 fn environment(seen: &Path) -> Vec<(&'static str, OsString)> {
     let mut path = seen.join(TOOLS).into_os_string();
@@ -264,6 +313,8 @@ fn environment(seen: &Path) -> Vec<(&'static str, OsString)> {
         ("TMPDIR", seen.into()),
         ("LC_ALL", "C".into()),
         (NO_CACHE.0, NO_CACHE.1.into()),
+        // LeakSanitizer ends a program that is traced.
+        ("ASAN_OPTIONS", "detect_leaks=0".into()),
         ("TZ", "UTC".into()),
         ("SOURCE_DATE_EPOCH", FIRST_DATE.to_string().into()),
     ];

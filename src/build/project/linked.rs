@@ -139,9 +139,17 @@ impl<'a> Products<'a> {
 
     /// What was compiled for `linked`.
     pub fn sources(&self, linked: &Linked<'_>) -> Result<Vec<Source>> {
-        (linked.marks.iter())
-            .map(|(call, name)| Call::read(self.built, *call)?.source(name))
-            .collect()
+        self.marked(&linked.marks)
+    }
+
+    /// What was compiled for the object or library at `path`, if it is one.
+    pub fn sources_in(&self, path: &Path) -> Result<Vec<Source>> {
+        let bytes = fs::read(self.built.on_disk(path)).ok().filter(|bytes| is_compiled(bytes));
+        self.marked(&unit_marks(&bytes.unwrap_or_default()))
+    }
+
+    fn marked(&self, marks: &[(u32, String)]) -> Result<Vec<Source>> {
+        marks.iter().map(|(call, name)| Call::read(self.built, *call)?.source(name)).collect()
     }
 }
 

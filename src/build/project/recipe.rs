@@ -1,9 +1,8 @@
 //! All that is needed to build a project's programs again without its command.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
@@ -15,7 +14,6 @@ use super::calls::Source;
 use super::command::Built;
 use super::link_flags::LinkFlags;
 use super::linked::Products;
-use super::outside;
 use crate::build::blueprint::{Blueprint, Language, Target, Unit, mentions_spawning};
 use crate::build::link::FIRST_WINS;
 use crate::build::{Toolchain, depends, excerpt, relocate};
@@ -67,11 +65,7 @@ impl Record for Recipe {
 }
 
 impl Recipe {
-    /// With the headers and libraries that it takes from outside the project.
-    pub(super) fn new(
-        toolchain: &Toolchain,
-        built: &Built<'_>,
-    ) -> Result<(Self, BTreeSet<PathBuf>)> {
+    pub(super) fn new(toolchain: &Toolchain, built: &Built<'_>) -> Result<Self> {
         make_movable(built)?;
         let products = Products::find(built)?;
         let Parts { sources, targets, linked_files, spawns, unlike_own_build } = parts(&products)?;
@@ -80,16 +74,14 @@ impl Recipe {
             read.extend(restore(built, source)?);
         }
         let named_by_lines = read.clone();
-        let (inside, mut foreign) = files_read(toolchain, built, &sources)?;
-        read.extend(inside.into_iter().chain(linked_files));
-        let libs = targets.iter().flat_map(|target| &target.libs).chain(&built.subject.golden.libs);
-        foreign.extend(outside::libraries(toolchain, &Vec::from_iter(libs.map(String::as_str)))?);
+        read.extend(files_read(toolchain, built, &sources)?.into_iter().chain(linked_files));
         let files = kept_files(built, &read)?;
 
         let generated = files.iter().filter(|(path, kept)| {
             matches!(kept, Kept::Generated(_)) && read.contains(Path::new(path))
         });
-        let date = |path| fs::metadata(built.top.join(path)).and_then(|file| file.modified()).ok();
+        let date =
+            |path: &OsStr| fs::metadata(built.top.join(path)).and_then(|file| file.modified()).ok();
         let last_generated = generated.filter_map(|(path, _)| date(path)).max();
         let mut of_generators = Vec::new();
         for early in products.executables().filter(|it| Some(it.call.date) < last_generated) {
@@ -97,26 +89,25 @@ impl Recipe {
                 of_generators.extend(products.sources(part)?);
             }
         }
+        // A tool such as `nm` may have derived a source from an object.
+        let opened = built.opened_by_others();
+        for path in opened.iter().flatten().filter(|path| date(path.as_os_str()) < last_generated) {
+            of_generators.extend(products.sources_in(path)?);
+        }
         of_generators.retain(|Source { unit, .. }| {
             [unit.source(), unit.folder()].iter().all(|path| built.on_disk(path).exists())
         });
-        let (feeding, of_generators) = files_read(toolchain, built, &of_generators)?;
-        foreign.extend(of_generators);
+        let feeding = files_read(toolchain, built, &of_generators)?;
 
-        let unopened = built.watch.unopened();
-        // A hard link is a copy that is made without opening the file.
-        let has_one_name =
-            |path: &Path| fs::metadata(built.top.join(path)).is_ok_and(|it| it.nlink() == 1);
         let is_plain = |path: &Path| {
             read.contains(path)
                 && !feeding.contains(path)
                 && !named_by_lines.contains(path)
-                && unopened.contains(path)
-                && has_one_name(path)
+                && opened.as_ref().is_some_and(|it| !it.contains(path))
         };
         let plain =
             files.iter().filter(|(path, it)| matches!(it, Kept::Source) && is_plain(path.as_ref()));
-        let recipe = Self {
+        Ok(Self {
             units: sources.into_iter().map(|source| source.unit).collect(),
             targets,
             plain_inputs: plain.map(|(path, _)| path.clone()).collect(),
@@ -124,8 +115,7 @@ impl Recipe {
             has_generator: !feeding.is_empty(),
             spawns,
             unlike_own_build,
-        };
-        Ok((recipe, foreign))
+        })
     }
 
     /// Whether the command would do to `version` what it did to the golden one.
@@ -269,13 +259,12 @@ fn restore(built: &Built<'_>, Source { unit, copy, .. }: &Source) -> Result<BTre
     Ok(files.filter(|file| file != name && file.is_relative()).collect())
 }
 
-/// The files that the compiler reads for `sources`: those of the built tree, by their paths without
-/// links, and the others.
+/// The files of the built tree that the compiler reads for `sources`, by their paths without links.
 fn files_read(
     toolchain: &Toolchain,
     built: &Built<'_>,
     sources: &[Source],
-) -> Result<(BTreeSet<PathBuf>, BTreeSet<PathBuf>)> {
+) -> Result<BTreeSet<PathBuf>> {
     let Version { flags, .. } = &built.subject.golden;
     let read = |Source { unit, .. }: &Source| {
         let defines = built.version.defines.iter().map(|define| format!("-D{define}"));
@@ -302,15 +291,7 @@ fn files_read(
     let inside = |path: &PathBuf| {
         Some(fs::canonicalize(built.top.join(path)).ok()?.strip_prefix(&built.top).ok()?.to_owned())
     };
-    let (mut own, mut others) = (BTreeSet::new(), BTreeSet::new());
-    for path in BTreeSet::from_iter(read.into_iter().flatten()) {
-        match inside(&path) {
-            Some(inner) => own.extend([inner]),
-            None if path.is_relative() || built.is_scratch(&path) => {}
-            None => others.extend([path]),
-        }
-    }
-    Ok((own, others))
+    Ok(BTreeSet::from_iter(read.into_iter().flatten()).iter().filter_map(inside).collect())
 }
 
 /// What is `read`, and all headers, since a fault may include another.

@@ -4,7 +4,7 @@ SECTIONS {
   .faultlab : ALIGN(CONSTANT(MAXPAGESIZE)) {
     __faultlab_shared = .;
     . += 512;
-    *(.bss.__gcov0.*)
+    KEEP(*(.bss.__gcov0.*))
     __faultlab_counters_end = .;
     /* Room for the seal, which shows whether a test has written over them. */
     . += 8;

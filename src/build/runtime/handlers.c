@@ -28,6 +28,8 @@ static sighandler_t unwatched(sighandler_t installed, sighandler_t own) {
   return installed == (sighandler_t)run_handler ? own : installed;
 }
 
+int __real_sigaction(int, const struct sigaction *, struct sigaction *);
+
 int __wrap_sigaction(int number, const struct sigaction *action, struct sigaction *before) {
   sighandler_t own = is_signal(number) ? handlers[number] : NULL;
   struct sigaction ours;
@@ -36,7 +38,18 @@ int __wrap_sigaction(int number, const struct sigaction *action, struct sigactio
     ours.sa_handler = watched(number, action->sa_handler);
   }
   int error = __real_sigaction(number, action ? &ours : NULL, before);
-  if (before && !error) before->sa_handler = unwatched(before->sa_handler, own);
+  if (before && !error) {
+    if (before->sa_sigaction == record_death) before->sa_flags = 0;
+    before->sa_handler = unwatched(before->sa_handler, own);
+  }
+  return error;
+}
+
+int __real_sigaltstack(const stack_t *, stack_t *);
+
+int __wrap_sigaltstack(const stack_t *stack, stack_t *before) {
+  int error = __real_sigaltstack(stack, before);
+  if (before && !error && before->ss_sp == signal_stack) *before = (stack_t){.ss_flags = SS_DISABLE};
   return error;
 }
 

@@ -14,14 +14,9 @@ enum { FATAL_COUNT = sizeof FATAL_SIGNALS / sizeof *FATAL_SIGNALS };
 
 static int dying_of;
 static char *signal_stack;
-static pid_t started_process;
 
-int __real_sigaction(int, const struct sigaction *, struct sigaction *);
-void __real__exit(int) __attribute__((noreturn));
-
-/* Registered frames make the unwinder call malloc. Without them it uses the linker's table. */
-void __wrap___register_frame_info(void) {}
-void *__wrap___deregister_frame_info(void) { return NULL; }
+/* The C library's other name for `sigaction`, which no subject replaces. */
+int __sigaction(int, const struct sigaction *, struct sigaction *);
 
 static _Unwind_Reason_Code record_frame(struct _Unwind_Context *context, void *is_past_handler) {
   struct shared *shared = &__faultlab_shared;
@@ -47,8 +42,12 @@ static int is_dying(void) {
 
 static void record_death(int number, siginfo_t *info, void *context) {
   struct shared *shared = &__faultlab_shared;
+  /* The server takes this death to mean that the test must be started in another way. */
+  if (is_served && number == SIGSYS) signal_self(SIGKILL);
   /* On a smashed stack the unwinder may itself crash, and bring us here again. */
-  if (!is_dying()) {
+  if (is_dying()) {
+    __atomic_fetch_add(&shared->refaults, 1, __ATOMIC_RELAXED);
+  } else {
     dying_of = number;
     if (__atomic_fetch_add(&shared->deaths, 1, __ATOMIC_RELAXED) == 0) {
       int is_past_handler = 0;
@@ -58,35 +57,25 @@ static void record_death(int number, siginfo_t *info, void *context) {
       shared->depth = 1;
       /* A call to code that has no unwind table, or to none at all, is found only here. */
       char *top = (char *)REGISTER(context, REG_RSP);
-      if (launch.stack <= top && top <= launch.stack + STACK_BYTES - 8) shared->top_of_stack = *(int64_t *)top;
+      if (entry.stack_end - STACK_BYTES + (64 << 10) <= top && top <= entry.stack_end) shared->top_of_stack = *(int64_t *)top;
       _Unwind_Backtrace(record_frame, &is_past_handler);
     }
   }
-  /* The next calls are not allowed there, and the server needs only to see it gone. */
-  if (is_resident()) syscall(SYS_exit_group, 0);
-  __real_sigaction(dying_of, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
-  kill(getpid(), dying_of);
+  if (is_resident()) leave(0);
+  /* Otherwise each crash would start the system's crash reporter. */
+  SYSTEM(SYS_prctl, PR_SET_DUMPABLE, 0);
+  __sigaction(dying_of, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+  signal_self(dying_of);
 }
 
 static void catch_fatal_signals(void) {
-  struct sigaction action = {.sa_sigaction = record_death, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
-  for (int i = 0; i < FATAL_COUNT; i++) __real_sigaction(FATAL_SIGNALS[i], &action, NULL);
-  signal_stack = map_area(SIGNAL_STACK, SIGNAL_STACK_BYTES);
+  struct sigaction action = {.sa_sigaction = record_death, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER}, before;
+  for (int i = 0; i < FATAL_COUNT; i++) {
+    __sigaction(FATAL_SIGNALS[i], &action, &before);
+    /* A library has set a handler, or the parent has had the signal ignored. */
+    if (before.sa_handler != SIG_DFL) __sigaction(FATAL_SIGNALS[i], &before, NULL);
+  }
+  /* Without a stack of its own, the handler could not run once the stack has overflowed. */
+  signal_stack = map_area(SIGNAL_STACK, SIGNAL_STACK_BYTES, MAP_PRIVATE);
+  SYSTEM(SYS_sigaltstack, (&(stack_t){.ss_sp = signal_stack, .ss_size = SIGNAL_STACK_BYTES}));
 }
-
-/* A new process does not inherit this. Without it, an overflowed stack could not run the handler. */
-static void use_signal_stack(void) { sigaltstack(&(stack_t){.ss_sp = signal_stack, .ss_size = SIGNAL_STACK_BYTES}, NULL); }
-
-__attribute__((destructor(101))) static void record_exit(void) {
-  if (!started_process || started_process != getpid()) return;
-  started_process = 0;
-  __atomic_fetch_add(&__faultlab_shared.exits, 1, __ATOMIC_RELAXED);
-}
-
-void __wrap__exit(int code) {
-  if (is_resident()) hand_in(code);
-  record_exit();
-  __real__exit(code);
-}
-
-void __wrap__Exit(int code) { __wrap__exit(code); }

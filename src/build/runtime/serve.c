@@ -1,82 +1,57 @@
-/* The server: starts a process for each request, holds it to its time, and cleans up after it.
- *
- * A test may be using the server's memory, so the server keeps its state on a stack of its own and
- * calls nothing of the C library but `syscall` while one runs.
+/* The server: a process that the loader has finished with, and that no code of the subject's has run
+ * in. It forks for each request, and holds the test to its time.
  */
 
-enum { SERVER_STACK_BYTES = 4 << 20, GRACE_MS = 1000, LANDLOCK_RESTRICT_SELF = 446 };
+enum { GRACE_MS = 1000 };
 
 /* How often the server looks which test a resident process has come to. Its limits count from then. */
 enum { TICK_MS = 50 };
 
-/* Where a test goes on from. */
-static struct {
-  void *jump[5];
-  char *frame;
-  int lends_memory, has_landlock;
-} origin;
+/* Between the server's frame and a test's stack, for the frames of our own functions. */
+enum { OWN_FRAMES_BYTES = 4 << 10 };
+
+/* The C library's other names for functions that a subject may have replaced. */
+pid_t __fork(void);
+void *__libc_malloc(size_t);
+void __libc_free(void *);
+int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *);
 
 static int64_t milliseconds(clockid_t clock) { return microseconds(clock) / 1000; }
 
 /* What clock_getcpuclockid computes. */
 static clockid_t cpu_clock(pid_t process) { return (clockid_t)(~(unsigned)process << 3 | 2); }
 
-static void kill_children(void) {
-  char list[4096];
-  long file = syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/children", O_RDONLY);
-  long size = syscall(SYS_read, file, list, sizeof list);
-  syscall(SYS_close, file);
-  /* A blank follows each number, unless the buffer has cut it short. */
-  for (long i = 0, child = 0; i < size; i++) {
-    if (list[i] == ' ' && child > 0) syscall(SYS_kill, child, SIGKILL);
-    child = list[i] == ' ' ? 0 : child * 10 + (list[i] - '0');
-  }
-}
+static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 
-/* As a subreaper we inherit whatever the test left running, even in another session. */
-static void end_strays(pid_t test) {
-  for (long reaped; (reaped = syscall(SYS_wait4, -1, NULL, WNOHANG | __WALL, NULL)) >= 0;) {
-    if (reaped) continue;
-    if (syscall(SYS_getpid) == 1) {
-      /* We lead a namespace, and all else in it is the test's. */
-      syscall(SYS_kill, -1, SIGKILL);
-    } else {
-      syscall(SYS_kill, -test, SIGKILL);
-      kill_children();
-    }
-    syscall(SYS_wait4, -1, NULL, __WALL, NULL);
-  }
-}
-
-/* Returns 0 if faultlab has gone. */
-static int await_child(int64_t most_ms) {
+/* Exits if faultlab has gone. The test is then ended from outside. */
+static void await_child(int64_t most_ms) {
   struct pollfd events[] = {{.fd = CHILDREN_FD, .events = POLLIN}, {.fd = CONTROL_FD, .events = POLLRDHUP}};
   struct timespec most = {most_ms / 1000, most_ms % 1000 * 1000000};
-  struct signalfd_siginfo ignored;
-  syscall(SYS_ppoll, events, 2, &most, NULL, 0);
-  if (events[0].revents) syscall(SYS_read, CHILDREN_FD, &ignored, sizeof ignored);
-  return !events[1].revents;
+  char ignored[128];
+  SYSTEM(SYS_ppoll, events, 2, &most);
+  if (events[0].revents) SYSTEM(SYS_read, CHILDREN_FD, ignored, sizeof ignored);
+  if (events[1].revents) leave(0);
 }
 
 /* Sends a signal that lets the runtime record where the program is, and gives it time to. */
 static void interrupt(pid_t test) {
-  syscall(SYS_kill, -test, SIGPROF);
+  SYSTEM(SYS_kill, test, SIGPROF);
   int64_t deadline = milliseconds(CLOCK_MONOTONIC) + GRACE_MS;
-  for (long reaped; (reaped = syscall(SYS_wait4, -test, NULL, WNOHANG, NULL)) >= 0;) {
+  while (!SYSTEM(SYS_wait4, test, NULL, WNOHANG)) {
     int64_t left = deadline - milliseconds(CLOCK_MONOTONIC);
-    if (!reaped && (left <= 0 || !await_child(left))) break;
+    if (left <= 0) SYSTEM(SYS_kill, test, SIGKILL);
+    await_child(left > 0 ? left : TICK_MS);
   }
 }
 
-static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
-
-static void await_test(pid_t test, struct relay *relay, int may_reside, struct reply *reply) {
+static struct reply await_test(pid_t test, struct relay *relay) {
   const volatile struct request *request = &relay->request;
-  struct rusage usage = {0};
+  struct rusage usage;
+  int status;
   int64_t watched = 1, started = milliseconds(CLOCK_MONOTONIC), cpu_before = 0;
   for (int64_t wait = least(request->cpu_ms, request->wall_ms);;) {
-    int is_wanted = await_child(may_reside ? least(wait, TICK_MS) : wait);
-    if (syscall(SYS_wait4, test, &reply->status, WNOHANG, &usage) == test || !is_wanted) break;
+    await_child(least(wait, TICK_MS));
+    if (SYSTEM(SYS_wait4, test, &status, WNOHANG, &usage) == test) break;
 
     int64_t turn = __atomic_load_n(&relay->turn, __ATOMIC_SEQ_CST);
     int64_t now = milliseconds(CLOCK_MONOTONIC), cpu = milliseconds(cpu_clock(test));
@@ -84,97 +59,112 @@ static void await_test(pid_t test, struct relay *relay, int may_reside, struct r
     cpu -= cpu_before;
     wait = least(request->cpu_ms - cpu, request->wall_ms - (now - started));
     if (wait <= 0 && turn % 2 && __atomic_compare_exchange_n(&relay->turn, &turn, EXPIRED, 0, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)) {
-      /* One that had the processor nearly all the time has no busy machine to blame. */
-      reply->outcome = cpu >= least(request->cpu_ms, request->wall_ms * 0.9) ? OUT_OF_CPU : OUT_OF_TIME;
       interrupt(test);
-      break;
+      /* One that had the processor nearly all the time has no busy machine to blame. */
+      int was_busy = cpu >= least(request->cpu_ms, request->wall_ms * 0.9);
+      return (struct reply){0, was_busy ? OUT_OF_CPU : OUT_OF_TIME, saturated(request->cpu_ms * INT64_C(1000)), relay->is_resident};
     }
     if (wait <= 0) wait = 1;
   }
-  end_strays(test);
   int64_t cpu_us = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000 + usage.ru_utime.tv_usec + usage.ru_stime.tv_usec;
-  reply->cpu_us = saturated(reply->outcome == ENDED ? cpu_us : request->cpu_ms * INT64_C(1000));
-  if (relay->is_resident && reply->outcome == ENDED) reply->outcome = NEEDS_OWN_PROCESS;
+  int is_refused = WIFSIGNALED(status) && (WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGSYS);
+  return (struct reply){status, relay->is_resident ? NEEDS_FORK : is_refused ? NEEDS_EXEC : ENDED, saturated(cpu_us), relay->is_resident};
 }
 
-static void fail_to_start(void) {
-  __faultlab_shared.start_error = errno;
-  _exit(CANNOT_START);
+static void refuse_test(void) {
+  if (is_served) signal_self(SIGKILL);
 }
 
-__attribute__((noinline, noreturn)) static void start_test(struct relay *relay) {
-  struct request *request = &relay->request;
-  char *folder = request->strings, *program = strchr(folder, 0) + 1, *next = program;
-  char *argv[request->argc + 1];
-  for (uint32_t i = 0; i < request->argc; i++) argv[i] = next = strchr(next, 0) + 1;
-  argv[request->argc] = NULL;
+/* Lays out the arguments and the environment as `exec` does, and runs the program.
+ *
+ * Only the array of pointers is not on the stack. Without address randomization that lies just below
+ * 2^47, so a pointer into it that is cut to an int is a small, harmless index, as it would hardly
+ * ever be in an ordinary run. And the C library leaves argv in a register, where an unset variable finds it. */
+__attribute__((noinline)) static void run_test(struct relay *relay) {
+  char *next = end_of(relay->request.strings) + 1, *end = next;
+  uint32_t argc = relay->request.argc, envc = 0;
+  for (uint32_t i = 0; i < argc; i++) end = end_of(end) + 1;
+  while (__environ[envc]) envc++;
 
-  sigset_t none;
-  sigemptyset(&none);
-  if (chdir(folder) || sigprocmask(SIG_SETMASK, &none, NULL)) fail_to_start();
-  if (*program) {
-    execv(program, argv);
-    fail_to_start();
+  char *strings = __builtin_alloca(end - next), **argv = relay->vectors;
+  for (uint32_t i = 0; i < argc; i++, next = end_of(next) + 1) strings = append(argv[i] = strings, next) + 1;
+  argv[argc] = NULL;
+  for (uint32_t i = 0; i <= envc; i++) argv[argc + 1 + i] = __environ[i];
+  for (uint32_t i = argc + envc + 2; i < relay->vectors_used; i++) argv[i] = NULL;
+  relay->vectors_used = argc + envc + 2;
+  __environ = argv + argc + 1;
+  run_program(argc, argv);
+}
+
+__attribute__((noinline)) static void start_test(struct relay *relay) {
+  const char *input = relay->request.strings;
+  if (*input) {
+    SYSTEM(SYS_close, 0);
+    if (open_file(input, O_RDONLY) != 0) refuse_test();
+  } else if (relay->reads_file) {
+    SYSTEM(SYS_dup3, TEXT_FD, 0);
   }
-  push_arguments(request->argc, argv);
-  if (relay->is_resident) own_relay = relay, own_relay_check = ~(uintptr_t)relay;
-  errno = 0;
-  __builtin_longjmp(origin.jump, 1);
+  relay->reads_file = *input;
+  if (!relay->is_resident)
+    for (int file = TEXT_FD; file <= CHILDREN_FD; file++) SYSTEM(SYS_close, file);
+
+  char *own_frames = __builtin_alloca((char *)__builtin_frame_address(0) - relay->stack_base);
+  __asm__ volatile("" : : "r"(own_frames) : "memory");
+  run_test(relay);
+  leave(CANNOT_START);
 }
 
-static int become_test(void *argument) {
+/* In the server's child. */
+__attribute__((noinline)) static void become_test(struct relay *argument) {
   struct relay *volatile relay = argument;
-  int64_t cpu_used = 0;
-  if (origin.has_landlock && (syscall(LANDLOCK_RESTRICT_SELF, LANDLOCK_FD, 0) || close(LANDLOCK_FD))) fail_to_start();
-  if (setpgid(0, 0)) fail_to_start();
-  relay->is_resident = relay->request.may_reside && restrict_calls();
-  if (relay->is_resident) {
-    save_float_state(relay);
-    if (__builtin_setjmp(relay->jump)) await_next_test(relay, &cpu_used);
-  } else {
-    for (int file = CONTROL_FD; file <= STATM_FD; file++) close(file);
+  is_served = 1;
+  SYSTEM(SYS_rt_sigprocmask, SIG_SETMASK, &(uint64_t){0}, NULL, sizeof(uint64_t));
+  if (relay->request.may_reside && (relay->is_resident = become_resident(relay))) {
+    if (__builtin_setjmp(relay->jump)) await_next_test(relay);
+    else take_snapshot(&relay->snapshot);
+    clear_stack(relay->stack_base);
   }
   start_test(relay);
 }
 
-static void move_file(int file, int number) {
-  if (dup2(file, number) < 0) _exit(CANNOT_START);
-  close(file);
-}
+__attribute__((noinline, noreturn)) static void serve(void) {
+  int is_traced = after(variable("FAULTLAB_SERVER="), "traced") != NULL;
+  /* faultlab puts that variable last. */
+  char **last = __environ;
+  while (last[1]) last++;
+  *last = NULL;
+  /* A fork would not repeat what has run so far. */
+  if (share_counters(SHARED_FD)) leave(CANNOT_START);
 
-static void answer_requests(void) {
-  struct relay relay;
-  relay.snapshot = (struct snapshot){.statm = STATM_FD};
-  int lends = origin.lends_memory && take_snapshot(&relay.snapshot, origin.frame);
-  char *child_stack = (char *)((uintptr_t)__builtin_frame_address(0) & -16) - SERVER_STACK_BYTES / 4;
+  uint64_t children = 1 << (SIGCHLD - 1);
+  SYSTEM(SYS_rt_sigprocmask, SIG_BLOCK, &children, NULL, sizeof children);
+  int file = SYSTEM(SYS_signalfd4, -1, &children, sizeof children);
+  if (SYSTEM(SYS_dup3, file, CHILDREN_FD) < 0 || SYSTEM(SYS_close, file) || SYSTEM(SYS_dup3, 0, TEXT_FD) < 0) leave(CANNOT_START);
+  /* Saves each test the system calls that set up the heap. */
+  __libc_free(__libc_malloc(2000));
+  on_exit(hand_in, NULL);
+  __register_atfork(refuse_test, NULL, NULL, NULL);
 
-  for (relay.has_left_request = 0; relay.has_left_request || receive(&relay.request);) {
-    struct reply reply = {0};
-    int may_reside = relay.request.may_reside &= lends;
-    relay.turn = 1, relay.is_resident = relay.has_left_request = 0;
-    pid_t test = clone(become_test, child_stack, SIGCHLD | (lends ? CLONE_VM : 0), &relay);
-    if (test < 0) reply.error = errno;
-    else await_test(test, &relay, may_reside, &reply);
-    reply.is_spent = lends && !restore_snapshot(&relay.snapshot, 1);
+  struct relay *relay = map_area(RELAY, sizeof *relay, MAP_SHARED);
+  char *frame = (char *)((uintptr_t)__builtin_frame_address(0) & -sizeof(chunk)) - OWN_FRAMES_BYTES / 2;
+  relay->stack_base = (char *)((uintptr_t)(frame - OWN_FRAMES_BYTES / 2) & -PAGE_BYTES);
+  int can_reside = CAN_RESIDE && plan_snapshot(&relay->snapshot, frame);
+  /* It is mapped last, as no snapshot need hold it. */
+  size_t vector_bytes = REQUEST_BYTES + (last - __environ + 2) * sizeof(char *);
+  relay->vectors = map_area(VECTORS, vector_bytes, MAP_PRIVATE);
+  if (!restrict_calls(IN_FORK, COUNT(IN_FORK), ON_PATHS, is_traced ? COUNT(ON_PATHS) : 0)) leave(CANNOT_START);
+  clear_stack(relay->stack_base);
+
+  /* The first answer says that the server is ready. */
+  for (int goes_on = answer((struct reply){0}); goes_on && (relay->has_left_request || receive(&relay->request));) {
+    relay->request.may_reside &= can_reside;
+    relay->turn = 1, relay->cpu_us = relay->is_resident = relay->has_left_request = relay->reads_file = 0;
+    pid_t test = __fork();
+    if (test == 0) become_test(relay);
+    if (test < 0) break;
+    struct reply reply = await_test(test, relay);
     /* A resident process that has gone between two tests has answered all that it took. */
-    if (relay.turn % 2 == 0 && relay.has_left_request) continue;
-    if (relay.turn % 2 == 0 || syscall(SYS_write, CONTROL_FD, &reply, sizeof reply) < 0 || reply.is_spent) break;
+    goes_on = relay->turn % 2 ? answer(reply) : relay->has_left_request;
   }
-  syscall(SYS_exit_group, 0);
-}
-
-/* Returns only in a test's process, which then goes on to the subject's constructors and main. */
-__attribute__((noinline)) static void serve(int lends_memory) {
-  sigset_t children;
-  sigemptyset(&children);
-  sigaddset(&children, SIGCHLD);
-  move_file(signalfd(-1, &children, 0), CHILDREN_FD);
-  move_file(open("/proc/self/statm", O_RDONLY), STATM_FD);
-  if (prctl(PR_SET_CHILD_SUBREAPER, 1)) _exit(CANNOT_START);
-
-  origin.lends_memory = lends_memory;
-  origin.has_landlock = fcntl(LANDLOCK_FD, F_GETFD) >= 0;
-  origin.frame = __builtin_frame_address(0);
-  if (!__builtin_setjmp(origin.jump))
-    run_on_stack(answer_requests, map_area(SERVER_STACK, SERVER_STACK_BYTES), SERVER_STACK_BYTES);
+  leave(0);
 }

@@ -94,7 +94,7 @@ impl<'a> Inputs<'a> {
                 let (_, input) = inputs.next().expect("each subject has its input");
                 match decisions.and_then(|it| self.prepare_adequacy(subject, it, input, settings)) {
                     // The other study can do without.
-                    Err(error @ Error::Input { .. }) if self.studies.len() > 1 => {
+                    Err(error) if error.is_subjects() && self.studies.len() > 1 => {
                         let release = subject.release.as_deref();
                         self.leave_out(&subject.origin, release, Some(Study::Adequacy), &error);
                         Ok(())
@@ -170,7 +170,7 @@ impl<'a> Inputs<'a> {
         release: Option<&str>,
     ) -> Result<Option<T>> {
         match outcome {
-            Err(error @ Error::Input { .. }) if self.goes_on => {
+            Err(error) if error.is_subjects() && self.goes_on => {
                 self.leave_out(subject, release, None, &error);
                 Ok(None)
             }

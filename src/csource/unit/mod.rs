@@ -10,14 +10,6 @@ pub(crate) use constants::Constants;
 pub(crate) use markers::{marked_files, with_marked_files};
 pub(crate) use walk::{MOST_DEPTH, Walk};
 
-/// This module's own text, for the keys of stored results that depend on how C is read.
-pub(crate) const DEFINITION: [&str; 4] = [
-    include_str!("code.rs"),
-    include_str!("constants.rs"),
-    include_str!("markers.rs"),
-    include_str!("walk.rs"),
-];
-
 /// C text that declares, or for one unit defines, an array of 64-bit words. The linker script puts
 /// its section among gcov's counters, in the mapping that a run shares with us.
 pub(crate) fn shared_array(name: &str, words: usize, defines: bool) -> String {

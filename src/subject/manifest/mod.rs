@@ -263,6 +263,7 @@ impl<'a> Manifest<'a> {
             timeout,
             output_bytes: bytes(&tests.output_limit_mb, default.output_bytes)?,
             memory_bytes: bytes(&tests.memory_limit_mb, default.memory_bytes)?,
+            has_network: tests.network,
         })
     }
 }

@@ -15,7 +15,7 @@ use crate::text::excerpt;
 impl Manifest<'_> {
     /// The project in the folder `source`, if the manifest gives a command.
     pub(super) fn project(&self, document: &Document, source: &Path) -> Result<Option<Project>> {
-        let Build { command, files, programs, .. } = &document.build;
+        let Build { command, files, programs, network, .. } = &document.build;
         let Some(command) = command else {
             let Some(program) = programs.first() else { return Ok(None) };
             let problem = "`programs` names what a build command leaves, and there is none";
@@ -33,6 +33,7 @@ impl Manifest<'_> {
         Ok(Some(Project {
             command: command.get_ref().clone(),
             programs: self.programs(programs)?,
+            has_network: *network,
             generations: project::generations(self.volume, source, &original),
             original,
             digest: OnceLock::new(),

@@ -47,6 +47,7 @@ pub(super) struct Build {
     pub(super) programs: Vec<Spanned<PathBuf>>,
     pub(super) flags: Vec<String>,
     pub(super) libs: Vec<String>,
+    pub(super) network: bool,
 }
 
 #[derive(Default, Deserialize, PartialEq)]
@@ -64,6 +65,7 @@ pub(super) struct Tests {
     pub(super) timeout: Option<Spanned<f64>>,
     pub(super) output_limit_mb: Option<Spanned<u32>>,
     pub(super) memory_limit_mb: Option<Spanned<u32>>,
+    pub(super) network: bool,
     pub(super) env: BTreeMap<String, Spanned<String>>,
 }
 

@@ -87,7 +87,10 @@ fn every_key_takes_effect() {
     assert_eq!(subject.tests[0].stdin, Stdin::File("data.h".into()));
     assert_eq!((&subject.name[..], &subject.env["A"][..]), ("other", "b"));
     let timeout = Duration::from_secs(2);
-    assert_eq!(subject.limits, Limits { timeout, output_bytes: 1 << 20, memory_bytes: 64 << 20 });
+    assert_eq!(
+        subject.limits,
+        Limits { timeout, output_bytes: 1 << 20, memory_bytes: 64 << 20, has_network: false }
+    );
     let files = vec!["out".into()];
     assert_eq!(
         subject.compare,

@@ -1,0 +1,73 @@
+//! Telling from a run's standard error that its command could not start.
+//!
+//! Such a test does the same on every version, so it would pass on all and say nothing.
+
+use bstr::ByteSlice;
+
+use crate::spectra::Ending;
+
+/// The `$0` of a test's shell. It tells that shell's messages from those of any other.
+pub(super) const SHELL_NAME: &str = "faultlab-test";
+
+/// How shells, and tools such as `env` and `timeout`, end the message that a command cannot start.
+const REASONS: [&str; 5] = [
+    "not found",
+    "No such file or directory",
+    "Permission denied",
+    "Exec format error",
+    "Is a directory",
+];
+
+/// The line of `errors` that says so, for a shell command that has ended in this way.
+pub(super) fn of_command(errors: &[u8], ending: Ending, programs: &[String]) -> Option<String> {
+    // A program may well report these things itself.
+    let is_programs =
+        |line: &[u8]| programs.iter().any(|it| line.starts_with_str(format!("{it}: ")));
+    let has_failed_to_start = matches!(ending, Ending::Exit(126 | 127));
+    let line = errors.lines().find(|line| {
+        let has_reason = REASONS.iter().any(|reason| line.ends_with_str(reason));
+        // dash says the first of a redirection. In a test of a missing file it is no mistake.
+        let is_redirection = line.contains_str(": cannot ") || line.ends_with_str(REASONS[1]);
+        match line.strip_prefix(SHELL_NAME.as_bytes()) {
+            Some(rest) if rest.to_lowercase().contains_str("syntax error") => true,
+            Some(_) => has_reason && (has_failed_to_start || !is_redirection),
+            None => {
+                (has_failed_to_start && has_reason && !is_programs(line))
+                    || line.contains_str(": error while loading shared libraries: ")
+            }
+        }
+    })?;
+    let line = line.to_str_lossy();
+    Some(line.strip_prefix(SHELL_NAME).map_or(line.to_string(), |rest| format!("sh{rest}")))
+}
+
+/// The complaint about a program that has ended before its first line.
+pub(super) fn of_program(errors: &[u8], ending: Ending) -> String {
+    let said = errors.lines().next().map(|line| format!(": {}", line.as_bstr()));
+    format!("the program ends ({ending}) before it has started{}", said.unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_command_that_cannot_start_is_a_complaint() {
+        for (errors, code, is_complaint) in [
+            ("faultlab-test: 1: nonesuch: not found", 0, true),
+            ("faultlab-test: line 1: nonesuch: command not found", 0, true),
+            ("faultlab-test: 1: ./data: Permission denied", 126, true),
+            ("faultlab-test: 1: Syntax error: \"(\" unexpected", 2, true),
+            ("env: 'nonesuch': No such file or directory", 127, true),
+            ("./t.sh: 3: nonesuch: not found", 127, true),
+            ("./t.sh: 3: optional: not found", 0, false),
+            ("sh: 1: nonesuch: not found", 1, false),
+            ("p: nonesuch: not found", 127, false),
+            ("faultlab-test: 1: cannot create /x: Permission denied", 2, false),
+            ("cat: x: No such file or directory", 1, false),
+        ] {
+            let complaint = of_command(errors.as_bytes(), Ending::Exit(code), &["p".into()]);
+            assert_eq!(complaint.is_some(), is_complaint, "{errors}");
+        }
+    }
+}
