@@ -7,6 +7,7 @@ mod commands;
 mod comparing;
 mod confinement;
 mod crashes;
+mod differential;
 mod engines;
 mod exchange;
 mod fidelity;
