@@ -42,7 +42,7 @@ pub(crate) enum Aspect {
     /// Whether it exists, and its kind, mode, size and date.
     Status,
     Content,
-    /// The names in it.
+    /// The names and kinds of what is in it.
     Listing,
     /// All that is in it, at any depth.
     Tree,
@@ -73,7 +73,7 @@ impl OwnFolders<'_> {
         found.extend(counts_processors.then_some(Dependency::Processors));
         for Access { path, how } in &log.accesses {
             let aspect = match how {
-                Use::Look | Use::Write => Aspect::Status,
+                Use::Look | Use::Attributes | Use::Write => Aspect::Status,
                 Use::Open | Use::AnnouncedOpen | Use::Link => Aspect::Content,
                 Use::List => Aspect::Listing,
                 Use::Rename => Aspect::Tree,
@@ -86,7 +86,10 @@ impl OwnFolders<'_> {
             if let Some(input) = input {
                 found.insert(Dependency::Input(aspect, input.into()));
             } else if !self.holds(path) && !is_state && *how != Use::Write {
-                found.insert(Dependency::File(aspect, path.into()));
+                found.insert(match how {
+                    Use::Attributes => Dependency::Unknown,
+                    _ => Dependency::File(aspect, path.into()),
+                });
             } else if aspect == Aspect::Tree && self.inputs.is_some_and(|it| it.0.starts_with(path))
             {
                 found.insert(Dependency::Input(aspect, OsString::new()));
@@ -240,13 +243,27 @@ fn describe_input(inputs: &FileTree, aspect: Aspect, path: &Path, key: &mut KeyB
         if let Some(entry) = inputs.get(path) {
             describe(path, entry, aspect != Aspect::Status);
         }
-        for (name, entry) in inputs.below(path).take_while(|_| aspect >= Aspect::Listing) {
+        for (name, entry) in inputs.below(path) {
+            // A folder's count of links tells how many folders are in it.
+            let shows = aspect >= Aspect::Listing || *entry == Entry::Folder;
             if aspect == Aspect::Tree {
                 describe(name, entry, true);
-            } else if name.parent() == Some(Path::new("")) {
-                describe(name, &Entry::Folder, false);
+            } else if shows && name.parent() == Some(Path::new("")) {
+                describe(name, &bare(entry), false);
             }
         }
+    }
+    // A file can be made only where its folder is there.
+    let folder = path.parent().and_then(|folder| inputs.resolve(folder));
+    key.add([u8::from(folder.is_some_and(|it| inputs.get(&it) == Some(&Entry::Folder)))]);
+}
+
+/// An entry of the same kind, which is all that a listing tells.
+fn bare(entry: &Entry) -> Entry {
+    match entry {
+        Entry::Folder => Entry::Folder,
+        Entry::Link(_) => Entry::Link(PathBuf::new()),
+        Entry::File { .. } => Entry::plain_file([]),
     }
 }
 
@@ -266,11 +283,16 @@ fn describe_file(
         // A folder's date changes with any file in it.
         Aspect::Listing if file.is_dir() => {
             let names = fs::read_dir(path).into_iter().flatten().flatten();
-            key.add_all(BTreeSet::from_iter(names.map(|it| it.file_name().into_encoded_bytes())));
+            let with_kind = |entry: fs::DirEntry| {
+                let kind = entry.file_type().map(|it| [it.is_dir(), it.is_file(), it.is_symlink()]);
+                let kind = kind.unwrap_or_default().map(u8::from);
+                [entry.file_name().as_encoded_bytes(), &kind].concat()
+            };
+            key.add_all(BTreeSet::from_iter(names.map(with_kind)));
         }
         Aspect::Status | Aspect::Content if file.is_dir() => {}
         _ if file.is_file() => {
-            key.add(file.len().to_le_bytes());
+            key.add(file.len().to_le_bytes()).add(file.nlink().to_le_bytes());
             // Equal machines and containers make these files at different times.
             if !path.starts_with("/etc") {
                 key.add(file.mtime().to_le_bytes()).add(file.mtime_nsec().to_le_bytes());

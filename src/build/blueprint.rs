@@ -11,10 +11,6 @@ use crate::subject::{FileTree, Subject, Version};
 /// After these, processes or threads run at once.
 const SPAWNERS: [&str; 3] = ["fork", "pthread_create", "thrd_create"];
 
-/// For units that no command builds. The `-fno-` flags undo distributions' defaults, which would
-/// change what undefined behaviour does.
-const LISTED_FLAGS: [&str; 3] = ["-fno-pie", "-fno-stack-protector", "-I."];
-
 /// One version's build.
 #[derive(Clone)]
 pub(super) struct Blueprint {
@@ -87,7 +83,7 @@ impl Blueprint {
                 folder: OsString::new(),
                 spelling: Path::new(if is_like_a_flag { "." } else { "" }).join(source).into(),
                 language: Language::C,
-                flags: LISTED_FLAGS.map(Into::into).into(),
+                flags: vec!["-I.".into()],
             }
         };
         let units: Vec<_> = version.units.iter().map(|source| unit(source)).collect();
@@ -97,8 +93,7 @@ impl Blueprint {
     }
 
     /// The same listed units, for the reference engine.
-    pub fn plain(mut self) -> Self {
-        self.units.iter_mut().for_each(|unit| unit.flags.retain(|flag| !flag.starts_with("-fno-")));
+    pub fn plain(self) -> Self {
         Self { is_plain: true, ..self }
     }
 

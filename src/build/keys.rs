@@ -57,6 +57,8 @@ pub(super) fn tools_key(toolchain: &Toolchain, project: Option<&Project>) -> Key
     if let Some(project) = project {
         key.add(env::var_os("PATH").unwrap_or_default().as_encoded_bytes());
         key.add([u8::from(project.has_network)]);
+        // The files' dates tell `make` what to generate again.
+        key.add_all(project.generations.values().map(|it| it.to_le_bytes()));
     }
     key
 }

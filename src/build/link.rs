@@ -14,9 +14,13 @@ use super::{Builder, Program};
 use crate::error::Result;
 use crate::subject::Version;
 
-/// The addresses of a crash must be those of the file. Lazy binding would be repeated for each
-/// test, and RELRO may take in the counters.
-const LINK_FLAGS: &str = "--coverage -no-pie -fno-use-linker-plugin -fuse-ld=bfd -static-libgcc \
+/// The addresses of a crash must be those of the file, so the executable gets a fixed place. The
+/// first is where Linux puts a PIE, so that a pointer which is cut to 32 bits fails as it would
+/// there. What gcc would not link as a PIE does not fit there, and gets the second.
+const PLACES: [&str; 2] = ["-Wl,-Ttext-segment=0x555555400000", "-no-pie"];
+
+/// Lazy binding would be repeated for each test, and RELRO may take in the counters.
+const LINK_FLAGS: &str = "--coverage -fno-use-linker-plugin -fuse-ld=bfd -static-libgcc \
     -Wl,-z,now,-z,norelro,--build-id=none,--eh-frame-hdr -T ../../counters.ld";
 
 /// The calls that go through the runtime.
@@ -24,7 +28,7 @@ const WRAPS: &str = "-Wl,--wrap=__libc_start_main,--wrap=signal,--wrap=__sysv_si
     -Wl,--wrap=sigaltstack,--wrap=__gcov_exit,--wrap=__gcov_dump,--wrap=__gcov_flush,--wrap=__gcov_reset";
 
 /// The subject's flags that ask for a kind of executable in which the runtime cannot work.
-const DROPPED: [&str; 4] = ["-static", "-static-pie", "-pie", "-s"];
+const DROPPED: [&str; 3] = ["-static", "-static-pie", "-s"];
 
 /// The first of several definitions of a name stands, as it does among shared libraries.
 pub(super) const FIRST_WINS: &str = "-Wl,--allow-multiple-definition";
@@ -66,10 +70,18 @@ impl Builder<'_> {
         ]);
         let own =
             target.joining.iter().chain(&version.flags).chain(&target.libs).chain(&version.libs);
+        let is_low = own.clone().any(|flag| flag == "-static") || !cfg!(target_arch = "x86_64");
         words.extend(own.filter(|flag| !DROPPED.contains(&flag.as_str())).map(Into::into));
-        words.push("-lm".into());
-        let output = self.run_gcc(words, &program.sources(), &program.dependencies)?;
-        Ok((!output.status.success()).then_some(output.stderr))
+        let mut complaint = None;
+        for place in &PLACES[usize::from(is_low)..] {
+            let words = words.iter().cloned().chain(["-lm".into(), place.into()]);
+            let output = self.run_gcc(words, &program.sources(), &program.dependencies)?;
+            if output.status.success() {
+                return Ok(None);
+            }
+            complaint = Some(output.stderr);
+        }
+        Ok(complaint)
     }
 
     /// The object's file, with the names that the dialect has changed as the subject spells them.

@@ -28,7 +28,7 @@ const FLAGS: &str = "-std=gnu11 -O1 -fno-builtin -fno-tree-loop-distribute-patte
 
 pub(super) const RUNTIME: &str = "runtime.o";
 pub(super) const KEEPER: &str = "keeper.o";
-const UNITS: [(&str, &str); 2] = [(RUNTIME, "-fno-pie start.c"), (KEEPER, "-fPIC keeper.c")];
+const UNITS: [(&str, &str); 2] = [(RUNTIME, "-fPIE start.c"), (KEEPER, "-fPIC keeper.c")];
 
 /// Their names and contents.
 pub(super) type Objects = Vec<(&'static str, Vec<u8>)>;

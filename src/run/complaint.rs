@@ -1,9 +1,10 @@
-//! Telling from a run's standard error that its command could not start.
+//! Telling from a run's messages and exit codes that its command could not start.
 //!
 //! Such a test does the same on every version, so it would pass on all and say nothing.
 
 use bstr::ByteSlice;
 
+use crate::sandbox::Log;
 use crate::spectra::Ending;
 
 /// The `$0` of a test's shell. It tells that shell's messages from those of any other.
@@ -18,12 +19,11 @@ const REASONS: [&str; 5] = [
     "Is a directory",
 ];
 
-/// The line of `errors` that says so, for a shell command that has ended in this way.
-pub(super) fn of_command(errors: &[u8], ending: Ending, programs: &[String]) -> Option<String> {
-    // A program may well report these things itself.
-    let is_programs =
-        |line: &[u8]| programs.iter().any(|it| line.starts_with_str(format!("{it}: ")));
-    let has_failed_to_start = matches!(ending, Ending::Exit(126 | 127));
+/// The complaint about a shell command that has written these `errors` and ended in this way.
+pub(super) fn of_command(errors: &[u8], ending: Ending, log: &Log) -> Option<String> {
+    // One of the subject's programs may well be a shell itself.
+    let has_failed_to_start =
+        matches!(ending, Ending::Exit(126 | 127)) && !log.program_ends_like_shell;
     let line = errors.lines().find(|line| {
         let has_reason = REASONS.iter().any(|reason| line.ends_with_str(reason));
         // dash says the first of a redirection. In a test of a missing file it is no mistake.
@@ -32,12 +32,17 @@ pub(super) fn of_command(errors: &[u8], ending: Ending, programs: &[String]) -> 
             Some(rest) if rest.to_lowercase().contains_str("syntax error") => true,
             Some(_) => has_reason && (has_failed_to_start || !is_redirection),
             None => {
-                (has_failed_to_start && has_reason && !is_programs(line))
+                (has_reason && (has_failed_to_start || log.has_failed_to_execute))
                     || line.contains_str(": error while loading shared libraries: ")
             }
         }
-    })?;
-    let line = line.to_str_lossy();
+    });
+    let Some(line) = line.map(ByteSlice::to_str_lossy) else {
+        // The message may have been redirected.
+        return (has_failed_to_start && !log.is_untraced).then(|| {
+            format!("it ends with {ending}, as a shell does when a command cannot start")
+        });
+    };
     Some(line.strip_prefix(SHELL_NAME).map_or(line.to_string(), |rest| format!("sh{rest}")))
 }
 
@@ -63,10 +68,12 @@ mod tests {
             ("./t.sh: 3: optional: not found", 0, false),
             ("sh: 1: nonesuch: not found", 1, false),
             ("p: nonesuch: not found", 127, false),
+            ("", 127, true),
             ("faultlab-test: 1: cannot create /x: Permission denied", 2, false),
             ("cat: x: No such file or directory", 1, false),
         ] {
-            let complaint = of_command(errors.as_bytes(), Ending::Exit(code), &["p".into()]);
+            let log = Log { program_ends_like_shell: errors.starts_with("p:"), ..Log::default() };
+            let complaint = of_command(errors.as_bytes(), Ending::Exit(code), &log);
             assert_eq!(complaint.is_some(), is_complaint, "{errors}");
         }
     }

@@ -131,7 +131,7 @@ impl Server {
             reply.ok_or_else(|| lost(io::Error::other("it has died, or does not answer")))?;
         trace.read_from(&self.shared).map_err(lost)?;
         if was_resident == 0 {
-            self.streams.reset_modes().map_err(lost)?;
+            self.streams.reset_status().map_err(lost)?;
         }
         // The reply tells how the test's one process ended, and the tracer may note that only later.
         let log = Log { killed_programs: 0, ..self.take_log() };

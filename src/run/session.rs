@@ -113,8 +113,8 @@ impl<'a> Session<'a> {
                 // tracer we see neither that nor a process that is killed.
                 let is_concurrent = session.runner.program().is_some_and(|it| it.is_concurrent());
                 let is_unwatched = log.is_untraced && (is_concurrent || test.script.is_some());
-                let is_doubtful =
-                    quality == Quality::Exact && (log.unfinished_threads > 0 || is_unwatched);
+                let is_doubtful = quality == Quality::Exact
+                    && (log.unfinished_threads > 0 || log.has_vforked || is_unwatched);
                 Ok((rows, if is_doubtful { Quality::Recovered } else { quality }))
             })?;
         Ok(Run { observation, cpu_micros, quality, rows, dependencies, facts })
@@ -223,9 +223,7 @@ impl<'a> Session<'a> {
         {
             let errors = attempt.streams.errors(&mut self.buffer).map_err(unreadable_output)?;
             complaint = match test.script {
-                Some(_) => {
-                    complaint::of_command(errors, ending, &self.runner.bench.subject.programs)
-                }
+                Some(_) => complaint::of_command(errors, ending, &attempt.log),
                 None => Some(complaint::of_program(errors, ending)),
             };
         }
@@ -245,7 +243,8 @@ impl<'a> Session<'a> {
         };
         let observation = self.observe(test, &attempt, ending, &mut facts)?;
         let reading = read(self, &workspace, &attempt, ending)?;
-        let dependencies = self.dependencies(&workspace, &attempt.log);
+        let mut dependencies = self.dependencies(&workspace, &attempt.log);
+        dependencies.extend(self.compared_files(test, &workspace));
         let restored = self.clean_up(&attempt, &mut workspace)?;
         self.workspace = Some(workspace);
         let cpu_micros = attempt.cpu_micros;
@@ -348,20 +347,34 @@ impl<'a> Session<'a> {
             .dependencies(log)
     }
 
+    /// We read these ourselves. One may be an input that the test has left alone, or a link.
+    fn compared_files(&self, test: &Test, workspace: &Workspace) -> Dependencies {
+        let mut log = Log::default();
+        for file in self.runner.bench.subject.compare.files.iter().chain(&test.files) {
+            let path = self.workdir.join(file);
+            for path in path.canonicalize().into_iter().chain([path.clone()]) {
+                let inner = path.strip_prefix(&workspace.jail.folder);
+                log.add(inner.map_or(path.clone(), |it| workspace.jail.view().join(it)), Use::Open);
+            }
+        }
+        self.dependencies(workspace, &log)
+    }
+
     /// Puts back what the attempt has changed.
     fn clean_up(&mut self, attempt: &Attempt, workspace: &mut Workspace) -> Result<Restored> {
-        let Log { accesses, is_untraced, saw_full_disk, .. } = &attempt.log;
+        let Log { accesses, is_untraced, saw_full_disk, sets_access_time, .. } = &attempt.log;
         if *saw_full_disk {
             return Err(full_disk(&std::env::temp_dir()));
         }
         // A served test that has named no file has changed none.
-        if (accesses.is_empty() && !attempt.was_executed) || !workspace.is_changed()? {
+        let is_idle = accesses.is_empty() && !attempt.was_executed;
+        if (is_idle || !workspace.is_changed()?) && !sets_access_time {
             return Ok(Restored::default());
         }
         self.runner.check_room()?;
         // A write through a hard link is reported under the link's name alone.
-        let restored =
-            workspace.restore(*is_untraced || accesses.iter().any(|it| it.how == Use::Link))?;
+        let has_linked = accesses.iter().any(|it| it.how == Use::Link);
+        let restored = workspace.restore(*is_untraced || *sets_access_time || has_linked)?;
         // A server stays in its working directory, even once that has been replaced.
         if restored.has_replaced_workdir {
             self.servers.clear();

@@ -1,10 +1,11 @@
 //! The files in memory that stand for a test's standard streams.
 
 use std::cell::Cell;
-use std::fs::{File, Permissions};
+use std::fs::{File, FileTimes, Permissions};
 use std::io::{self, Seek, SeekFrom};
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::fs::{FileExt, PermissionsExt};
+use std::time::SystemTime;
 
 use crate::sandbox::memory_file;
 use crate::subject::Comparison;
@@ -29,7 +30,7 @@ impl Streams {
             outputs.push((memory_file()?, compare.stderr));
         }
         let streams = Self { text: [writer, reader], text_bytes: Cell::new(0), outputs };
-        streams.reset_modes().map(|()| streams)
+        streams.reset_status().map(|()| streams)
     }
 
     /// For a launch, whose standard input is the text unless it is the file `input`.
@@ -62,9 +63,13 @@ impl Streams {
         Ok(())
     }
 
-    pub fn reset_modes(&self) -> io::Result<()> {
+    pub fn reset_status(&self) -> io::Result<()> {
         let mut files = self.outputs.iter().map(|(file, _)| file).chain([&self.text[0]]);
-        files.try_for_each(|file| file.set_permissions(Permissions::from_mode(MODE)))
+        let now = SystemTime::now();
+        files.try_for_each(|file| {
+            file.set_times(FileTimes::new().set_accessed(now).set_modified(now))?;
+            file.set_permissions(Permissions::from_mode(MODE))
+        })
     }
 
     /// Calls `each` with each output that is compared.

@@ -53,8 +53,9 @@ pub(super) struct Workspace {
     watcher: OwnedFd,
     /// The folder, from the root, that each watch is on.
     watches: HashMap<i32, PathBuf>,
-    /// The order in which each folder listed its entries when it was new.
+    /// The order in which each folder listed its entries when it was new, and its size.
     listings: HashMap<PathBuf, Vec<OsString>>,
+    sizes: HashMap<PathBuf, u64>,
     changed: BTreeSet<PathBuf>,
     _holder: TempDir,
 }
@@ -90,6 +91,7 @@ impl Workspace {
                 .map_err(cannot_watch)?,
             watches: HashMap::new(),
             listings: HashMap::new(),
+            sizes: HashMap::new(),
             changed: BTreeSet::new(),
             _holder: holder,
         };
@@ -179,6 +181,13 @@ impl Workspace {
             let inputs = replaced.iter().filter(|path| self.tree.get(path).is_some());
             changed = inputs.filter_map(|path| Some(path.parent()?.to_owned())).collect();
             changed.retain(|folder| self.listings.get(folder) != Some(&self.listing(folder)));
+            // Others, such as ext4, never shrink a folder. The root cannot be made anew.
+            let folders = BTreeSet::from_iter(replaced.iter().filter_map(|path| path.parent()));
+            let has_grown = |folder: &&Path| self.sizes.get(*folder) != Some(&self.size(folder));
+            let inner = folders.into_iter().filter(|folder| self.tree.get(folder).is_some());
+            changed.extend(
+                inner.filter(|it| it.parent().is_some()).filter(has_grown).map(Path::to_owned),
+            );
         }
         self.is_changed()?;
         self.changed.clear();
@@ -188,6 +197,10 @@ impl Workspace {
     fn listing(&self, folder: &Path) -> Vec<OsString> {
         let entries = fs::read_dir(self.jail.folder.join(folder)).into_iter().flatten().flatten();
         entries.map(|entry| entry.file_name()).collect()
+    }
+
+    fn size(&self, folder: &Path) -> u64 {
+        fs::metadata(self.jail.folder.join(folder)).map_or(0, |it| it.len())
     }
 
     fn replace(&mut self, path: &Path, restored: &mut Restored) -> Result<()> {
@@ -224,6 +237,7 @@ impl Workspace {
             let watch = inotify::add_watch(&self.watcher, root.join(folder), CHANGES);
             self.watches.insert(watch.map_err(cannot_watch)?, folder.to_owned());
             self.listings.insert(folder.to_owned(), self.listing(folder));
+            self.sizes.insert(folder.to_owned(), self.size(folder));
         }
         Ok(())
     }

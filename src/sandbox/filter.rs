@@ -30,8 +30,11 @@ pub(super) enum Meaning {
     Remove {
         at: bool,
     },
+    SetDates,
     MakeSymlink,
     List,
+    Connect,
+    Vfork,
     CountProcessors,
     EndThread,
     EndHandler,
@@ -60,7 +63,12 @@ const CALLS: &[(c_long, Meaning)] = &[
     (libc::SYS_mknodat, path_at(Use::Look)),
     (libc::SYS_fchmodat, path_at(Use::Look)),
     (libc::SYS_fchownat, path_at(Use::Look)),
-    (libc::SYS_utimensat, path_at(Use::Look)),
+    (libc::SYS_utimensat, Meaning::SetDates),
+    (libc::SYS_getxattr, path(Use::Attributes)),
+    (libc::SYS_lgetxattr, path(Use::Attributes)),
+    (libc::SYS_listxattr, path(Use::Attributes)),
+    (libc::SYS_llistxattr, path(Use::Attributes)),
+    (libc::SYS_connect, Meaning::Connect),
     (libc::SYS_chdir, path(Use::Look)),
     (libc::SYS_truncate, path(Use::Look)),
     (libc::SYS_statfs, path(Use::Look)),
@@ -102,6 +110,7 @@ const OLDER_CALLS: &[(c_long, Meaning)] = &[
     (libc::SYS_link, Meaning::Paths { at: false, how: Use::Link }),
     (libc::SYS_symlink, Meaning::MakeSymlink),
     (libc::SYS_getdents, Meaning::List),
+    (libc::SYS_vfork, Meaning::Vfork),
 ];
 #[cfg(not(target_arch = "x86_64"))]
 const OLDER_CALLS: &[(c_long, Meaning)] = &[];
@@ -172,9 +181,11 @@ pub(super) fn program(is_traced: bool, is_tool: bool, network: Network) -> Vec<s
         socket.push(foreign);
         steps.extend(when(libc::BPF_JEQ, libc::SYS_socket as u32, &socket));
     }
-    for &(call, _) in CALLS.iter().chain(OLDER_CALLS).filter(|_| is_traced) {
+    for &(call, meaning) in CALLS.iter().chain(OLDER_CALLS).filter(|_| is_traced) {
         let mut own = match call {
-            _ if is_tool && READING_LINKS.contains(&call) => continue,
+            _ if is_tool && (READING_LINKS.contains(&call) || meaning == Meaning::Vfork) => {
+                continue;
+            }
             // With this flag they ask about an open file.
             libc::SYS_newfstatat => {
                 allow_if(3, libc::BPF_JSET, libc::AT_EMPTY_PATH as u32).concat()

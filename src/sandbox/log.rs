@@ -11,6 +11,8 @@ const MOST_ACCESSES: usize = 500_000;
 pub(crate) enum Use {
     /// It asked about the file, or changed it without reading it.
     Look,
+    /// It asked for the file's extended attributes.
+    Attributes,
     /// It opened the file for writing alone.
     Write,
     /// It opened or executed the file.
@@ -43,6 +45,14 @@ pub(crate) struct Log {
     pub counts_processors: bool,
     /// Whether the disk was full when one removed a file.
     pub saw_full_disk: bool,
+    /// Whether one set only a file's access time, which inotify reports as it does a read.
+    pub sets_access_time: bool,
+    /// Whether one ended with 126 or 127 after `exec` had failed, as `env` does for a missing command.
+    pub has_failed_to_execute: bool,
+    /// Whether one of the subject's programs ended with such a code.
+    pub program_ends_like_shell: bool,
+    /// Whether one of them called `vfork`, whose child counts in its parent's counters.
+    pub has_vforked: bool,
     /// How many processes of the subject's programs a signal ended.
     pub killed_programs: u32,
     /// How many calls of their signal handlers did not return.
@@ -54,7 +64,7 @@ pub(crate) struct Log {
 }
 
 impl Log {
-    pub(super) fn add(&mut self, path: PathBuf, how: Use) {
+    pub fn add(&mut self, path: PathBuf, how: Use) {
         if self.accesses.len() < MOST_ACCESSES {
             self.accesses.insert(Access { path, how });
         } else {

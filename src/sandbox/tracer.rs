@@ -32,6 +32,10 @@ const STREAMS: [&str; 6] =
 struct Tracee {
     /// Whether it runs one of the subject's programs.
     is_program: bool,
+    /// Whether it does, or descends from a process that does.
+    is_from_program: bool,
+    /// Whether it has called `exec`, and is still what it was.
+    has_tried_to_execute: bool,
     is_announced: bool,
     is_thread: bool,
 }
@@ -95,14 +99,15 @@ impl<'a> Tracer<'a> {
     /// Notes the end of a process or a thread.
     pub fn forget(&mut self, process: pid_t, status: c_int) {
         self.early.remove(&process);
-        match self.tracees.remove(&process) {
-            Some(Tracee { is_program: true, is_thread: true, .. }) => {
-                self.log().unfinished_threads += 1;
-            }
-            Some(Tracee { is_program: true, .. }) if libc::WIFSIGNALED(status) => {
-                self.log().killed_programs += 1;
-            }
-            _ => {}
+        let Some(tracee) = self.tracees.remove(&process) else { return };
+        let mut log = self.log();
+        if tracee.is_program && tracee.is_thread {
+            log.unfinished_threads += 1;
+        } else if libc::WIFSIGNALED(status) {
+            log.killed_programs += u32::from(tracee.is_program);
+        } else if matches!(libc::WEXITSTATUS(status), 126 | 127) {
+            log.program_ends_like_shell |= tracee.is_from_program;
+            log.has_failed_to_execute |= tracee.has_tried_to_execute && !tracee.is_from_program;
         }
     }
 
@@ -130,7 +135,9 @@ impl<'a> Tracer<'a> {
             libc::PTRACE_EVENT_EXEC => {
                 let inode = self.in_proc(process, "exe").and_then(|it| it.metadata().ok());
                 let is_program = inode.is_some_and(|it| self.programs.contains(&it.ino()));
-                self.tracees.entry(process).or_default().is_program = is_program;
+                let tracee = self.tracees.entry(process).or_default();
+                (tracee.is_program, tracee.has_tried_to_execute) = (is_program, false);
+                tracee.is_from_program |= is_program;
             }
             event => self.adopt_child(process, event == libc::PTRACE_EVENT_CLONE),
         }
@@ -195,15 +202,38 @@ impl<'a> Tracer<'a> {
             Meaning::Paths { at, how } => {
                 let first = usize::from(at);
                 self.note(process, path(self, first, at)?, how);
-                self.note(process, path(self, 2 * first + 1, at)?, Use::Look);
+                // Only an empty folder can be replaced.
+                self.note(process, path(self, 2 * first + 1, at)?, Use::List);
             }
-            Meaning::Execute { at } => self.note_execution(process, path(self, at.into(), at)?),
+            Meaning::Execute { at } => {
+                self.tracees.entry(process).or_default().has_tried_to_execute = true;
+                self.note_execution(process, path(self, at.into(), at)?);
+            }
             Meaning::Remove { at } => {
                 let folder = self.launch.jail.as_ref().map(|jail| jail.view());
                 let disk = folder.and_then(|folder| rustix::fs::statvfs(folder).ok());
                 self.log().saw_full_disk |= disk.is_some_and(|disk| !has_room(&disk));
-                self.note(process, path(self, at.into(), at)?, Use::Look);
+                let is_folder = at && call.args[2] as c_int & libc::AT_REMOVEDIR != 0;
+                let how = if is_folder { Use::List } else { Use::Look };
+                self.note(process, path(self, at.into(), at)?, how);
             }
+            Meaning::SetDates => {
+                // The second `timespec` is the date of the last change.
+                let mut nanos = [0; 8];
+                let is_kept = read_memory(process, call.args[2] as usize + 24, &mut nanos).is_ok()
+                    && i64::from_ne_bytes(nanos) == libc::UTIME_OMIT;
+                self.log().sets_access_time |= is_kept;
+                self.note(process, path(self, 1, true)?, Use::Look);
+            }
+            Meaning::Connect => {
+                let mut family = [0; 2];
+                read_memory(process, call.args[1] as usize, &mut family).ok()?;
+                if c_int::from(u16::from_ne_bytes(family)) == libc::AF_UNIX {
+                    let socket = self.read_path(process, libc::AT_FDCWD, call.args[1] + 2)?;
+                    self.note(process, socket, Use::Open);
+                }
+            }
+            Meaning::Vfork => self.log().has_vforked |= self.is_program(process),
             Meaning::MakeSymlink => self.has_new_links = true,
             Meaning::List => {
                 let folder = self.open_path(process, call.args[0] as c_int)?;
@@ -242,10 +272,11 @@ impl<'a> Tracer<'a> {
     /// The kernel opens a script's interpreter without a call that we see.
     fn note_execution(&mut self, process: pid_t, path: PathBuf) {
         if let Some(interpreter) = interpreter(&path) {
-            if !interpreter.exists() {
+            if interpreter.is_absolute() && !interpreter.exists() {
                 self.log().missing_interpreters.insert(interpreter.clone());
             }
-            self.note(process, interpreter, Use::Open);
+            let folder = self.open_path(process, libc::AT_FDCWD).unwrap_or_default();
+            self.note(process, folder.join(interpreter), Use::Open);
         }
         self.note(process, path, Use::Open);
     }
@@ -263,7 +294,10 @@ impl<'a> Tracer<'a> {
         };
         match path.strip_prefix("/proc/self/cwd") {
             Ok(rest) => Some(self.open_path(process, libc::AT_FDCWD)?.join(rest)),
-            Err(_) if path.is_absolute() => Some(path),
+            Err(_) if path.is_absolute() => {
+                self.log().is_incomplete |= passes_process_link(&path);
+                Some(path)
+            }
             Err(_) => Some(self.open_path(process, folder)?.join(path)),
         }
     }
@@ -292,6 +326,25 @@ impl<'a> Tracer<'a> {
     }
 }
 
+/// Whether `path` leads on from a process's working directory, its root or one of its open folders.
+fn passes_process_link(path: &Path) -> bool {
+    let links = |rest: &Path| {
+        let parts = Vec::from_iter(rest.iter());
+        parts.iter().enumerate().any(|(place, &part)| {
+            let beyond = parts.len() - place - 1;
+            ((part == "cwd" || part == "root") && beyond > 0) || (part == "fd" && beyond > 1)
+        })
+    };
+    ["/proc", "/dev"].iter().any(|folder| path.strip_prefix(folder).is_ok_and(links))
+}
+
+fn read_memory(process: pid_t, address: usize, bytes: &mut [u8]) -> io::Result<()> {
+    let ours = libc::iovec { iov_base: bytes.as_mut_ptr().cast(), iov_len: bytes.len() };
+    let theirs = libc::iovec { iov_base: ptr::without_provenance_mut(address), ..ours };
+    // SAFETY: the kernel writes only to `bytes`, and checks the other address itself.
+    checked(unsafe { libc::process_vm_readv(process, &ours, 1, &theirs, 1, 0) }).map(drop)
+}
+
 /// The text that ends with a NUL in another process's memory.
 fn read_text(process: pid_t, address: u64) -> io::Result<Vec<u8>> {
     // A read must not run on into a page that is not there.
@@ -300,10 +353,7 @@ fn read_text(process: pid_t, address: u64) -> io::Result<Vec<u8>> {
     while text.len() < libc::PATH_MAX as usize {
         let (start, mut piece) = (address as usize + text.len(), [0u8; PIECE]);
         let piece = &mut piece[..PIECE - start % PIECE];
-        let ours = libc::iovec { iov_base: piece.as_mut_ptr().cast(), iov_len: piece.len() };
-        let theirs = libc::iovec { iov_base: ptr::without_provenance_mut(start), ..ours };
-        // SAFETY: the kernel writes only to `piece`, and checks the other address itself.
-        checked(unsafe { libc::process_vm_readv(process, &ours, 1, &theirs, 1, 0) })?;
+        read_memory(process, start, piece)?;
         let end = piece.find_byte(0);
         text.extend(&piece[..end.unwrap_or(piece.len())]);
         if end.is_some() {
@@ -320,5 +370,5 @@ fn interpreter(script: &Path) -> Option<PathBuf> {
     let length = file.read(&mut head).ok()?;
     let line = head[..length].strip_prefix(b"#!")?.split_str("\n").next()?;
     let name = line.split(|byte| b" \t".contains(byte)).find(|word| !word.is_empty())?;
-    Some(Path::new(OsStr::from_bytes(name))).filter(|it| it.is_absolute()).map(Path::to_owned)
+    Some(OsStr::from_bytes(name).into())
 }

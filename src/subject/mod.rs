@@ -219,7 +219,7 @@ impl Test {
 pub enum Stdin {
     /// These bytes; none, unless the plan gives some.
     Text(BString),
-    /// A regular file of [`Subject::inputs`], by its path from the top.
+    /// A regular file of [`Subject::inputs`], by its path from the top; or `/dev/null`.
     File(PathBuf),
 }
 

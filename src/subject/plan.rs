@@ -183,7 +183,7 @@ impl Plan<'_> {
 
     fn input_file(&self, name: &[u8], number: usize) -> Result<Stdin> {
         if name == b"/dev/null" {
-            return Ok(Stdin::Text(BString::default()));
+            return Ok(Stdin::File("/dev/null".into()));
         }
         let folder = self
             .stdin_folder

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 use nom::branch::alt;
-use nom::bytes::complete::{is_not, tag};
+use nom::bytes::complete::{is_not, tag, take_until};
 use nom::character::complete::{char, space0};
 use nom::sequence::{delimited, preceded};
 use nom::{IResult, Parser};
@@ -253,13 +253,14 @@ fn include_folders(flags: &[String]) -> Vec<&Path> {
     folders
 }
 
-/// The file that an `#include` line names.
+/// The file that an `#include` line names, or that a condition asks for with `__has_include`.
 fn include(line: &[u8]) -> IResult<&[u8], &Path, ()> {
     let name = alt((
         delimited(char('"'), is_not("\""), char('"')),
         delimited(char('<'), is_not(">"), char('>')),
     ));
-    preceded((space0, char('#'), space0, tag("include"), space0), name)
+    let query = (take_until("__has_include"), take_until("("), char('(')).map(drop);
+    preceded((space0, char('#'), space0, alt((tag("include").map(drop), query)), space0), name)
         .map(|name| Path::new(OsStr::from_bytes(name)))
         .parse(line)
 }

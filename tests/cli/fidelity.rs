@@ -54,6 +54,52 @@ fn the_c_library_sees_the_programs_own_globals() {
 }
 
 #[test]
+fn a_pointer_cut_to_32_bits_fails_as_in_a_plain_build() {
+    let body = r#"int main(int c, char **v) {
+            unsigned long address = (unsigned long)(v[1][0] == 'h' ? strdup("heap") : "static");
+            return puts((char *)(V1 ? (unsigned)address : address)) < 0;
+        }"#;
+    for (flags, expected) in [("'-fPIE', '-pie'", &["v1:1", "v1:2"][..]), ("'-no-pie'", &[])] {
+        let lab = with_main("stdio string", body, "h\ns\n", &format!("build.flags = [{flags}]"));
+        assert_eq!(failures(&lab), expected, "{flags}");
+    }
+}
+
+#[test]
+fn an_access_time_or_a_grown_folder_does_not_reach_the_next_test() {
+    let body = "int main(void) { return V1; }";
+    let plan = "$ s || touch -c -a -d 2020-01-01 d/f; true\n$ s; stat -c %X d/f\n\
+        $ s || touch $(seq -f d/a-rather-long-name-%g 400); true\n$ s; stat -c %s d\n";
+    let lab = with_main("stdio", body, plan, "tests.inputs = 'in'");
+    lab.write("s/in/d/f", "");
+    assert_eq!(lab.failures("s -j 1"), [""; 0]);
+}
+
+#[test]
+fn dev_null_is_a_device() {
+    let body =
+        "int main(void) { struct stat it; fstat(0, &it); return V1 && S_ISCHR(it.st_mode); }";
+    assert_eq!(failures(&with_main("sys/stat", body, "< /dev/null\na\n", "")), ["v1:1"]);
+}
+
+#[test]
+fn a_file_that_the_source_only_asks_for_is_there() {
+    let body = "int main(void) {\n#if __has_include(\"opt.def\")\n  return V1;\n#endif\n}";
+    let lab = with_main("stdio", body, "a\n", "");
+    lab.write("s/opt.def", "");
+    assert_eq!(failures(&lab), ["v1:1"]);
+}
+
+#[test]
+fn warning_options_that_renumber_branches_are_kept() {
+    let body = "int n = 1;\nint more(void) { return 1; }\nint main(void) {\n  while (1) {\n\
+        while (n < 4 || n == 7) {\n  n += n > 0 ? 1 : 2;\n  if (n < 0 && !more()) return 1;\n  }\n\
+        if (n == 9 || n == 10) {\n  } else break;\n  }\n  return V1;\n}\n";
+    let lab = with_main("stdio", body, "a\n", "build.command = 'gcc -Wall p.c -o p'");
+    assert_eq!(failures(&lab), ["v1:1"]);
+}
+
+#[test]
 fn dlsym_finds_the_c_library() {
     let body =
         r#"int main(void) { return dlsym(RTLD_DEFAULT, "puts") ? printf("%d", V1) < 0 : 1; }"#;
@@ -202,21 +248,16 @@ fn arguments_may_be_as_long_as_linux_allows() {
 
 #[test]
 fn a_difference_in_one_test_among_many_is_found() {
-    let body = r#"int main(int c, char **v) {
-            if (atoi(v[1]) == 137)
-    #ifdef __PIE__
-                return printf("%d", V1) < 0;
-    #else
-                return 0;
-    #endif
+    // Only the fast engine's link defines that symbol.
+    let body = r#"extern char __faultlab_shared[] __attribute__((weak));
+        int main(int c, char **v) {
+            if (atoi(v[1]) == 137) return !__faultlab_shared * (1 + V1);
             return 0;
         }"#;
     let plan = String::from_iter((1..=300).map(|number| format!("{number}\n")));
     let lab = with_main("stdio stdlib", body, &plan, "");
-    if lab.shell("gcc -dM -E - </dev/null").contains("__PIE__") {
-        assert_has(&lab.ok("collect s").stderr, &["a plain build runs the tests", "test 137"]);
-        assert_eq!(lab.failures("s"), ["v1:137"]);
-    }
+    assert_has(&lab.ok("collect s").stderr, &["a plain build runs the tests", "test 137"]);
+    assert_eq!(lab.failures("s"), ["v1:137"]);
 }
 
 #[test]

@@ -88,11 +88,42 @@ fn an_input_counts_however_a_test_learns_of_it() {
         "$ ln d/f g; s g\n",
         "$ mkdir x; s x/../d/f\n",
         "$ s d/*\n",
+        "$ s /proc/self/cwd/d/f\n",
     ] {
         assert_noticed(BY_FILE, plan, settings, before, "echo 1 > s/in/d/f");
     }
     assert_noticed(BY_FILE, "new\n", settings, before, "echo 1 > s/in/new");
     assert_noticed(BY_FILE, "$ ls | s\n", settings, before, "touch s/in/1");
+    for (plan, change) in [
+        ("$ find d -type d -name f -printf 1 | s\n", "rm s/in/d/f; mkdir s/in/d/f"),
+        ("$ (mkdir d/x/y 2>&- && echo 1) | s\n", "mkdir s/in/d/x"),
+        ("$ (mkdir e; mv -T e d 2>&- && echo 1) | s\n", "rm s/in/d/f"),
+    ] {
+        assert_noticed(BY_FILE, plan, settings, before, change);
+    }
+}
+
+#[test]
+fn an_input_that_is_compared_or_reached_through_proc_counts() {
+    let source = "#include <unistd.h>\nint main(void) {\n#ifdef V1\n  return symlink(\"b\", \"out\");\n\
+        #endif\n  return symlink(\"a\", \"out\");\n}\n";
+    let settings = "tests.inputs = 'in'\ncompare.files = ['out']";
+    assert_noticed(source, "a\n", settings, "mkdir s/in; touch s/in/a s/in/b", "echo > s/in/b");
+
+    let plan = "$ s /proc/$$/cwd/d/f\n$ s /dev/fd/3/f 3<d\n";
+    let lab = Lab::with_subject(BY_FILE, plan, "tests.inputs = 'in'", 1);
+    for (content, failures) in [("0", &[][..]), ("1", &["v1:1", "v1:2"])] {
+        lab.write("s/in/d/f", content);
+        assert_eq!(lab.failures("s"), failures);
+    }
+}
+
+#[test]
+fn the_dates_that_make_goes_by_count() {
+    let source = format!("#include \"v.h\"\n{BY_MACRO}");
+    let command = "build.command = 'if [ v.in -nt v.h ]; then cp v.in v.h; fi; gcc p.c -o p'";
+    let before = "cd s; echo '#define VALUE 1' > v.in; echo '#define VALUE 0' > v.h; touch -d 2020-01-01 v.in";
+    assert_noticed(&source, "a\n", command, before, "touch -d tomorrow s/v.in");
 }
 
 #[test]

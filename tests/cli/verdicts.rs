@@ -56,6 +56,8 @@ fn a_command_that_cannot_start_is_an_error_until_it_can() {
         ("s > out && nonesuch out", "nonesuch"),
         ("nonesuch | s", "nonesuch"),
         ("s | env nonesuch", "nonesuch"),
+        ("s | nonesuch 2>/dev/null", "exit 127"),
+        ("s | nice nonesuch | cat", "nonesuch"),
         ("s; ./data", "Permission denied"),
         ("./script; s", "./script"),
         ("s; if", "yntax error"),
@@ -68,6 +70,24 @@ fn a_command_that_cannot_start_is_an_error_until_it_can() {
     lab.write("s/tests.txt", "$ s | nonesuch\n");
     lab.shell(&format!("cp /bin/cat {}/nonesuch", tools.path().display()));
     assert_eq!(lab.csv("verdicts s"), [["v1", "1", "pass", "exit 0"]]);
+}
+
+#[test]
+fn a_program_may_say_itself_that_a_command_is_missing() {
+    let source =
+        "#include <stdio.h>\nint main(void) { return fputs(\"x: not found\", stderr), 127; }";
+    let lab = Lab::with_subject(source, "$ echo | s\n", "", 1);
+    assert_eq!(lab.csv("verdicts s"), [["v1", "1", "pass", "exit 127"]]);
+}
+
+#[test]
+fn a_run_that_calls_vfork_is_not_exact() {
+    let source = "#include <unistd.h>\nint main(void) {\n  if (!vfork()) {\n\
+        execl(\"/bin/true\", \"true\", (char *)0);\n    _exit(1);\n  }\n  return 0;\n}\n";
+    let lab = Lab::with_subject(source, "a\n", "", 0);
+    for engine in ["fast", "gcov"] {
+        assert_eq!(lines(&lab, &format!("s --engine {engine}"), "none"), ["recovered"], "{engine}");
+    }
 }
 
 #[test]

@@ -58,10 +58,8 @@ impl<'a> Builder<'a> {
                 "-o".into(),
                 executable(program, index).into(),
             ]);
-            if !program.blueprint.is_plain {
-                // The fast engine's objects may not be position-independent, and are never for LTO.
-                words.extend(["-no-pie".into(), "-fno-use-linker-plugin".into()]);
-            }
+            // The fast engine's objects are never for LTO.
+            words.extend((!program.blueprint.is_plain).then(|| "-fno-use-linker-plugin".into()));
             words.extend(program.dialect.main_lacks_value.then(|| "-Wl,--wrap=main".into()));
             for object in
                 program.objects.iter().filter(|object| target.units.contains(&object.index))

@@ -202,6 +202,8 @@ fn is_kept(argument: &Argument) -> bool {
         // It needs optimization.
         Argument::Pair("-D", definition) => !definition.starts_with("_FORTIFY_SOURCE"),
         // Some warnings are errors unless they are switched off.
+        // The analysis behind GCC's warnings about `sprintf` adds blocks to loops, even at `-O0`.
+        _ if argument.is_among("-Wall -Wformat*") => true,
         _ if argument.is_among("-Wno-*") => !argument.is_among(HEEDED),
         _ => !["-O* -x", INERT, OVERRIDDEN, INSTRUMENTING, LINKING]
             .iter()

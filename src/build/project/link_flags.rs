@@ -16,7 +16,7 @@ use crate::subject::project::is_compiled;
 
 /// GCC's options that mean nothing to our link. `-Ofast` does: it adds start-up code.
 const NEEDLESS: &str = "-D -U -A -I -I- -i* -x -Xpreprocessor -Xassembler -std=* -ansi -O -O0 -O1 \
-    -O2 -O3 -Os -Og -Oz -s -shared -symbolic -pie -no-pie -fuse-ld=bfd -ffile-prefix-map* \
+    -O2 -O3 -Os -Og -Oz -s -shared -symbolic -fuse-ld=bfd -ffile-prefix-map* \
     -fmacro-prefix-map*";
 /// Those that ask for another kind of executable than ours.
 const FOREIGN: &str = "-static -static-pie -nostdlib -nostartfiles -nodefaultlibs -nolibc -e \

@@ -7,7 +7,7 @@ static void run_handler(int number, siginfo_t *info, void *context) {
   struct shared *shared = &__faultlab_shared;
   if (__atomic_fetch_add(&shared->open_handlers, 1, __ATOMIC_RELAXED) == 0) {
     shared->handled_at = REGISTER(context, REG_RIP);
-    if (!shared->deaths) shared->program = (intptr_t)__faultlab_program;
+    if (!shared->deaths) shared->program = (intptr_t)program_number;
   }
   ((void (*)(int, siginfo_t *, void *))handlers[number])(number, info, context);
   __atomic_fetch_sub(&shared->open_handlers, 1, __ATOMIC_RELAXED);

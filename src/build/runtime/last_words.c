@@ -52,7 +52,7 @@ static void record_death(int number, siginfo_t *info, void *context) {
     if (__atomic_fetch_add(&shared->deaths, 1, __ATOMIC_RELAXED) == 0) {
       int is_past_handler = 0;
       shared->signal = number;
-      shared->program = (intptr_t)__faultlab_program;
+      shared->program = (intptr_t)program_number;
       shared->frames[0] = REGISTER(context, REG_RIP);
       shared->depth = 1;
       /* A call to code that has no unwind table, or to none at all, is found only here. */

@@ -46,6 +46,8 @@ extern struct shared __faultlab_shared;
 extern char __faultlab_program[] __attribute__((weak));
 /* The linker defines it, or not. */
 extern char __faultlab_main_lacks_value[] __attribute__((weak));
+/* Code at a high address cannot hold such small addresses, but data can. */
+static char *volatile program_number = __faultlab_program, *volatile main_lacks_value = __faultlab_main_lacks_value;
 extern char __faultlab_counters_end[], __faultlab_shared_end[];
 #define SHARED_BYTES (__faultlab_shared_end - (char *)&__faultlab_shared)
 #define COUNTERS_END (__faultlab_counters_end - (char *)&__faultlab_shared)
@@ -63,7 +65,7 @@ int __real___libc_start_main(int (*)(int, char **, char **), int, char **, void 
 
 static int call_main(int argc, char **argv, char **envp) {
   int value = entry.main(argc, argv, envp);
-  return __faultlab_main_lacks_value ? 0 : value;
+  return main_lacks_value ? 0 : value;
 }
 
 /* Runs the constructors, main and the exit handlers. */
